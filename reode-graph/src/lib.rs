@@ -1,0 +1,1 @@
+//! A typed state-graph runtime.

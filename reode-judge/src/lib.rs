@@ -1,0 +1,1 @@
+//! Checks and verdicts for the work of agents.

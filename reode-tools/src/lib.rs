@@ -1,0 +1,1 @@
+//! A sandbox for commands, and the programs that they need.
