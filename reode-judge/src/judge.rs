@@ -1,0 +1,82 @@
+use std::fmt;
+
+use crate::{Check, Verdict};
+
+/// Runs checks on submissions of type `T`.
+pub struct Judge<T: ?Sized> {
+    checks: Vec<Box<dyn Check<T>>>,
+}
+
+impl<T: ?Sized> Judge<T> {
+    /// A judge with no checks yet.
+    pub fn new() -> Self {
+        Self { checks: Vec::new() }
+    }
+
+    /// Adds a check.
+    #[must_use]
+    pub fn check(mut self, check: impl Check<T> + 'static) -> Self {
+        self.checks.push(Box::new(check));
+        self
+    }
+
+    /// Runs every check, so that one verdict has all that needs fixing.
+    pub fn judge(&self, submission: &T) -> Verdict {
+        let mut findings = Vec::new();
+        let mut broken = self.checks.is_empty().then(|| "the judge has no checks; add one with `check`".to_owned());
+        for check in &self.checks {
+            match check.check(submission) {
+                Ok(found) => findings.extend(found),
+                Err(error) => broken = broken.or(Some(error.to_string())),
+            }
+        }
+        match broken {
+            _ if !findings.is_empty() => Verdict::Fail(findings),
+            Some(cause) => Verdict::Unjudged(cause),
+            None => Verdict::Pass,
+        }
+    }
+}
+
+impl<T: ?Sized> Default for Judge<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<T: ?Sized> fmt::Debug for Judge<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Judge").field("checks", &self.checks.len()).finish()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{CheckError, Finding};
+
+    fn finds(rule: &'static str) -> impl Check<u8> {
+        move |_: &u8| Ok(vec![Finding::new(rule, "wrong")])
+    }
+
+    fn broken(_: &u8) -> Result<Vec<Finding>, CheckError> {
+        Err(std::io::Error::other("disk").into())
+    }
+
+    #[test]
+    fn a_failure_has_the_findings_of_every_check_in_order() {
+        let verdict = Judge::new().check(finds("b")).check(broken).check(finds("a")).judge(&0);
+        assert_eq!(verdict, Verdict::Fail(vec![Finding::new("b", "wrong"), Finding::new("a", "wrong")]));
+    }
+
+    #[test]
+    fn a_check_that_cannot_run_is_no_pass() {
+        let verdict = Judge::new().check(|_: &u8| Ok(vec![])).check(broken).judge(&0);
+        assert_eq!(verdict, Verdict::Unjudged("a check could not read its input: disk".into()));
+    }
+
+    #[test]
+    fn a_judge_without_checks_passes_nothing() {
+        assert!(!Judge::<u8>::new().judge(&0).passed());
+    }
+}
