@@ -1,1 +1,89 @@
 //! A typed state-graph runtime.
+//!
+//! A node reads the [`State`] through its [`Context`] and returns an update. A run goes in steps: the nodes that are
+//! ready run together, then [`State::apply`] folds in their updates in a fixed order, then the edges pick the next
+//! nodes. The state is never cloned.
+//!
+//! ```
+//! use std::sync::Arc;
+//! use reode_graph::{CancellationToken, Context, END, EventKind, Graph, NodeResult, START, State};
+//!
+//! #[derive(Default)]
+//! struct Essay { topics: Vec<String>, notes: Vec<String>, drafts: Vec<String> }
+//!
+//! enum Edit { Note(String), Draft(String) }
+//!
+//! impl State for Essay {
+//!     type Update = Edit;
+//!
+//!     fn apply(&mut self, edit: Edit) {
+//!         match edit {
+//!             Edit::Note(note) => self.notes.push(note),
+//!             Edit::Draft(text) => self.drafts.push(text),
+//!         }
+//!     }
+//! }
+//!
+//! // A context dereferences to the state. Any error type will do: `RunError::downcast` gives it back.
+//! async fn research(cx: Context<Essay>, topic: String) -> std::io::Result<Edit> {
+//!     cx.emit(format!("{topic} is one of {}", cx.topics.len()));
+//!     Ok(Edit::Note(format!("on {topic}")))
+//! }
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let author = Arc::new(String::from("Ada"));
+//!
+//! let mut g = Graph::<Essay>::builder();
+//! let research = g.map("research", |e| e.topics.clone(), research);
+//! // A closure is cloned for each call, so it captures anything large in an `Arc`.
+//! let draft = g.node("draft", async move |cx| -> NodeResult<Essay> {
+//!     Ok(Edit::Draft(format!("{author} {}", cx.notes.join(" and "))))
+//! });
+//! g.from(START).to(research);
+//! g.from(research).to(draft);
+//! g.from(draft).when("polished", |e| e.drafts.len() == 2, END).otherwise(draft);
+//! g.step_limit(10);
+//! let graph = g.build()?;
+//!
+//! let stop = CancellationToken::new(); // Nodes see it as `cx.cancellation()`.
+//! let essay = graph
+//!     .run(Essay { topics: vec!["looms".into(), "engines".into()], ..Essay::default() })
+//!     .cancel_on(&stop)
+//!     .on_event(|event| match &event.kind {
+//!         EventKind::Started => println!("{} started", event.node),
+//!         EventKind::Custom(value) => println!("{:?}", value.downcast_ref::<String>()),
+//!         _ => {}
+//!     })
+//!     .await?;
+//!
+//! assert_eq!(essay.drafts[1], "Ada on looms and on engines");
+//! assert!(graph.mermaid().starts_with("flowchart TD"));
+//! # Ok(())
+//! # }
+//! ```
+
+mod builder;
+mod context;
+mod driver;
+mod edge;
+mod error;
+mod event;
+mod graph;
+mod mermaid;
+mod node;
+mod policy;
+mod run;
+mod scheduler;
+mod topology;
+
+pub use builder::Builder;
+pub use context::Context;
+pub use edge::{Choice, END, Edges, End, START, Source, Start, Targets};
+pub use error::{BoxError, BuildError, RunError};
+pub use event::{Event, EventKind};
+pub use graph::{Graph, State};
+pub use node::{Node, NodeResult};
+pub use policy::{Retry, Settings};
+pub use run::Run;
+pub use tokio_util::sync::CancellationToken;

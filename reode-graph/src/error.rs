@@ -1,0 +1,106 @@
+//! Why a graph cannot be built, and why a run stopped.
+
+use std::{error::Error, time::Duration};
+
+/// Any error that a node returns.
+pub type BoxError = Box<dyn Error + Send + Sync>;
+
+/// Why [`Builder::build`](crate::Builder::build) refused a graph.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum BuildError {
+    /// Two nodes have this name.
+    #[error("two nodes are named `{0}`; rename one")]
+    DuplicateName(String),
+    /// No edge leaves START.
+    #[error("no edge leaves START; add one with `from(START)`")]
+    NoStart,
+    /// No path leads to this node.
+    #[error("no path leads from START to `{0}`; add an edge to it, or remove it")]
+    Unreachable(String),
+    /// No path leads from this node to END.
+    #[error("no path leads from `{0}` to END; add an edge from it")]
+    DeadEnd(String),
+    /// A choice after this node has no last resort.
+    #[error("a choice after `{0}` has no last resort; finish it with `otherwise`")]
+    NoOtherwise(String),
+    /// A handle came from another builder.
+    #[error("a node handle belongs to another graph; use the handles that this builder returned")]
+    ForeignNode,
+    /// This node could never start a branch.
+    #[error("`{0}` has a concurrency of 0; make it at least 1")]
+    ZeroConcurrency(String),
+}
+
+/// Why a run stopped before its end. A node in a subgraph is named `outer/inner`.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum RunError {
+    /// A node returned an error.
+    #[error("node `{node}` failed: {error}")]
+    Node {
+        /// Its name.
+        node: String,
+        /// What it returned.
+        error: BoxError,
+    },
+    /// A node panicked.
+    #[error("node `{node}` panicked: {message}")]
+    Panic {
+        /// Its name.
+        node: String,
+        /// The panic's message.
+        message: String,
+    },
+    /// A node ran past its time-out.
+    #[error("node `{node}` did not finish in {limit:?}; raise its time-out if it needs longer")]
+    Timeout {
+        /// Its name.
+        node: String,
+        /// Its time-out.
+        limit: Duration,
+    },
+    /// The run used up its steps.
+    #[error("`{next}` was still to run after {limit} steps; check the loop's exit, or raise `step_limit`")]
+    StepLimit {
+        /// The graph's limit.
+        limit: u64,
+        /// A node that was ready.
+        next: String,
+    },
+    /// The run was cancelled.
+    #[error("the run was cancelled")]
+    Cancelled,
+    /// A [`Context`](crate::Context) outlived its node, so the state could not be changed.
+    #[error("a context outlived its node in step {step}; give a background task copies of the values that it needs")]
+    ContextKept {
+        /// The step, counted from 1.
+        step: u64,
+    },
+}
+
+impl RunError {
+    /// The node that failed, panicked or timed out.
+    pub fn node(&self) -> Option<&str> {
+        match self {
+            Self::Node { node, .. } | Self::Panic { node, .. } | Self::Timeout { node, .. } => Some(node),
+            _ => None,
+        }
+    }
+
+    /// The error that a node returned, if it is an `E`.
+    pub fn downcast_ref<E: Error + 'static>(&self) -> Option<&E> {
+        match self {
+            Self::Node { error, .. } => error.downcast_ref(),
+            _ => None,
+        }
+    }
+
+    /// Takes the error that a node returned, if it is an `E`.
+    pub fn downcast<E: Error + 'static>(self) -> Result<E, Self> {
+        match self {
+            Self::Node { node, error } => error.downcast().map(|own| *own).map_err(|error| Self::Node { node, error }),
+            other => Err(other),
+        }
+    }
+}

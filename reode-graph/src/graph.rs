@@ -1,0 +1,56 @@
+//! The state and the finished graph.
+
+use std::{fmt, sync::Arc};
+
+use crate::{Builder, Run, mermaid, node::Definition, scheduler::Routes};
+
+/// What the nodes of a graph read, and the one reducer that changes it.
+pub trait State: Send + Sync + Sized + 'static {
+    /// What a node returns.
+    type Update: Send + 'static;
+
+    /// Folds in one update.
+    ///
+    /// The updates of a step arrive in the order in which their nodes were added, and those of a map in the order of
+    /// its list, whichever finished first. A durable run replays them, so this must depend on its arguments alone.
+    fn apply(&mut self, update: Self::Update);
+}
+
+/// A checked graph. Clones share it, and any number of runs can use it at once.
+pub struct Graph<S: State>(pub(crate) Arc<Plan<S>>);
+
+pub(crate) struct Plan<S: State> {
+    pub nodes: Vec<Definition<S>>,
+    pub routes: Routes<S>,
+    pub step_limit: u64,
+}
+
+impl<S: State> Graph<S> {
+    /// Starts an empty graph.
+    pub fn builder() -> Builder<S> {
+        Builder::new()
+    }
+
+    /// Prepares a run in memory. Await it for the final state.
+    pub fn run(&self, start: S) -> Run<S> {
+        Run::new(self.clone(), start)
+    }
+
+    /// Draws the graph as a Mermaid flowchart.
+    pub fn mermaid(&self) -> String {
+        mermaid::draw(&self.0)
+    }
+}
+
+impl<S: State> Clone for Graph<S> {
+    fn clone(&self) -> Self {
+        Self(Arc::clone(&self.0))
+    }
+}
+
+impl<S: State> fmt::Debug for Graph<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Graph ")?;
+        f.debug_list().entries(self.0.nodes.iter().map(|node| &node.name)).finish()
+    }
+}

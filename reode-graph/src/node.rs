@@ -1,0 +1,52 @@
+//! Nodes: the handle that users hold and the erased body that the driver calls.
+
+use std::{fmt, marker::PhantomData, sync::Arc};
+
+use futures::future::BoxFuture;
+
+use crate::{BoxError, Context, State, policy::Settings, topology::NodeId};
+
+/// A return type for a node that has no error type of its own.
+pub type NodeResult<S> = Result<<S as State>::Update, BoxError>;
+
+/// A handle to a node, for use in the edges of the builder that made it.
+pub struct Node<S> {
+    pub(crate) builder: u64,
+    pub(crate) id: NodeId,
+    pub(crate) state: PhantomData<fn(S)>,
+}
+
+impl<S> Clone for Node<S> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<S> Copy for Node<S> {}
+
+impl<S> fmt::Debug for Node<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Node").field(&self.id).finish()
+    }
+}
+
+pub(crate) type Work<S> = BoxFuture<'static, NodeResult<S>>;
+pub(crate) type Call<S> = Box<dyn Fn(Context<S>) -> Work<S> + Send + Sync>;
+pub(crate) type Split<S> = Box<dyn Fn(&S) -> Branches<S> + Send + Sync>;
+
+/// A map's list for one step. The context's branch number picks the item.
+pub(crate) struct Branches<S: State> {
+    pub count: usize,
+    pub call: Call<S>,
+}
+
+pub(crate) enum Body<S: State> {
+    Single(Call<S>),
+    Map(Split<S>),
+}
+
+pub(crate) struct Definition<S: State> {
+    pub name: Arc<str>,
+    pub body: Body<S>,
+    pub settings: Settings,
+}
