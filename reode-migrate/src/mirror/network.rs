@@ -158,7 +158,9 @@ fn is_transient(cause: &(dyn std::error::Error + 'static)) -> bool {
         error = outer.get_ref().and_then(|inner| inner.downcast_ref());
     }
     error.is_some_and(|error| {
-        matches!(error.kind(), ConnectionAborted | ConnectionRefused | ConnectionReset | UnexpectedEof)
+        // Only its text tells a name server's hiccup (EAI_AGAIN) from an unknown name.
+        error.to_string().contains("Temporary failure")
+            || matches!(error.kind(), ConnectionAborted | ConnectionRefused | ConnectionReset | UnexpectedEof)
     })
 }
 

@@ -116,7 +116,12 @@ impl Routes {
         }
         let url = url.and_then(bare);
         let id = id.escape_debug();
-        let name = url.as_ref().map_or_else(|| format!("`{id}`"), |url| format!("`{id}` ({url})"));
+        let name = match &url {
+            // Some hosts of private repositories put a token in the path.
+            Some(url) if trusted => format!("`{id}` ({})", &url[..url::Position::BeforePath]),
+            Some(url) => format!("`{id}` ({url})"),
+            None => format!("`{id}`"),
+        };
         let identity = match &url {
             Some(url) if blocked_by.is_some() => format!("blocked {url}"),
             Some(url) if trusted => url.to_string(),

@@ -80,10 +80,10 @@ impl Upstream {
         };
         let stale = match self.shelf.entry(path) {
             Some(entry) if entry.fresh || network.offline => return Ok(entry.file),
-            entry => entry,
+            entry => entry.and_then(|entry| entry.file),
         };
         let download = Download { network, remote, trusted: self.trusted, shelf: &self.shelf, path };
-        self.download(download).await.or_else(|error| stale.map(|entry| entry.file).ok_or(error))
+        self.download(download).await.or_else(|error| stale.map(Some).ok_or(error))
     }
 
     async fn download(&self, download: Download<'_>) -> Result<Option<PathBuf>, MirrorError> {

@@ -45,13 +45,15 @@ async fn metadata_and_absence_expire_but_releases_do_not() {
 }
 
 #[tokio::test]
-async fn a_stale_copy_serves_when_the_upstream_fails() {
+async fn a_stale_copy_serves_when_the_upstream_fails_but_a_stale_absence_does_not() {
     let machine = Machine::new().await;
     let mirror = machine.mirror("").await;
     machine.central.put(LISTING, &listing("1", &["1"]));
     read(&mirror, LISTING).await;
+    read(&mirror, JAR).await;
     machine.let_a_day_pass();
     machine.central.always(reply(501, "", ""));
+    assert!(error(&mirror, JAR).await.contains("501"));
     assert_eq!(read(&mirror, LISTING).await.unwrap(), listing("1", &["1"]));
     assert!(only_failure(&mirror).1.contains("501"));
 }

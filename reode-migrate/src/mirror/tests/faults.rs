@@ -55,10 +55,10 @@ async fn a_refusal_is_not_retried_and_shows_no_credentials() {
     let (machine, company) = (Machine::new().await, Site::start().await);
     company.always(reply(401, "", ""));
     machine.central.put(OTHER_JAR, "other");
-    let mirror = machine.mirror(&profile(&format!("http://me:secret@{}/?key=secret", company.host))).await;
+    let mirror = machine.mirror(&profile(&format!("http://me:secret@{}/secret/?key=secret", company.host))).await;
     let message = error(&mirror, JAR).await;
     assert!(message.contains("401") && message.contains(&company.url), "{message}");
-    assert_eq!(company.count(JAR), 1);
+    assert_eq!(company.count(&format!("secret/{JAR}")), 1);
     assert!(company.requests()[0].contains("authorization: Basic bWU6c2VjcmV0"));
     assert_eq!(only_failure(&mirror), (true, message));
     assert!(!format!("{mirror:?} {:?} {:?}", mirror.failures(), mirror.cache_dirs()).contains("secret"));
