@@ -1,0 +1,16 @@
+//! Running a process: what to run, how it is watched, and what it leaves.
+
+mod command;
+mod output;
+mod running;
+mod search;
+mod tree;
+
+pub use command::{Command, CommandError};
+pub use output::{Exit, Output};
+
+pub(crate) use command::Invocation;
+pub(crate) use running::Running;
+pub(crate) use search::{executables, host_path};
+#[cfg(target_os = "linux")]
+pub(crate) use tree::Tree;
