@@ -1,4 +1,63 @@
-//! Upgrades a Java Maven project and proves that nothing broke.
+//! Upgrades a Java Maven project, and proves that nothing broke.
+//!
+//! The `reode-migrate` command is a thin layer over three functions:
+//!
+//! | Function | Job |
+//! |---|---|
+//! | [`upgrade`] | Upgrades a copy of a project, and gives a [`Report`] with a [`Verdict`] and a patch |
+//! | [`plan`] | Says what an upgrade would start with, without building |
+//! | [`verify`] | Holds anyone's upgrade to the same standard |
+//!
+//! ```
+//! use reode_migrate::{Error, Options, Then, upgrade};
+//!
+//! # #[tokio::main]
+//! # async fn main() -> Result<(), Error> {
+//! # let folder = tempfile::tempdir().unwrap();
+//! # let project = folder.path();
+//! match upgrade(project, &Options::new("21".parse()?), Then::Keep).await {
+//!     Ok(report) => println!("{}: {} tests pass", report.verdict, report.tests.passed_after),
+//!     Err(Error::NoPom(folder)) => println!("{} is no Maven project", folder.display()),
+//!     Err(error) => return Err(error),
+//! }
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! They need tokio's multi-threaded runtime. JDKs, Maven and bubblewrap are installed into the user's cache if the
+//! machine does not have them.
 
+mod error;
+mod integrity;
+mod java;
+mod level;
+mod maven;
+mod mirror;
+mod options;
+mod patch;
+mod pipeline;
+mod pom;
+mod progress;
+mod project;
+mod report;
+mod rules;
+#[cfg(test)]
+mod testing;
 mod text;
+mod tree;
+mod version;
+mod workspace;
 mod xml;
+
+pub use error::Error;
+pub use level::Target;
+pub use maven::{Diagnostic, DiagnosticKind};
+pub use options::Options;
+pub use patch::PatchSize;
+pub use pipeline::{Then, plan, upgrade, verify};
+pub use progress::Progress;
+pub use reode_judge::Finding;
+pub use reode_tools::Isolation;
+pub use report::{Attempt, BuildSummary, Change, Plan, Readiness, Report, Tests, Verdict};
+pub use rules::Risk;
+pub use tokio_util::sync::CancellationToken;

@@ -3,7 +3,14 @@
 use std::ops::Range;
 
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
+use regex::Regex;
 use serde::{Deserialize, Serialize};
+
+/// Compiles a regular expression that is written in this crate.
+#[expect(clippy::expect_used, reason = "the expression is a constant, not input")]
+pub fn pattern(expression: &str) -> Regex {
+    Regex::new(expression).expect("a valid regular expression")
+}
 
 /// A replacement in decoded text. Its line ends are `\n`; they are written in the file's own style.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -32,7 +32,6 @@ pub struct Element {
     pub name: String,
     /// The element's own text, unescaped and trimmed.
     pub value: String,
-    pub attributes: Vec<(String, String)>,
     pub children: Vec<Element>,
     /// From the `<` of the start tag to the `>` of the end tag.
     pub span: Range<usize>,
@@ -74,10 +73,10 @@ fn read_root(reader: &mut Reader<&[u8]>) -> Result<Element, String> {
         let end = reader.buffer_position() as usize;
         let closed = match (event, open.last_mut()) {
             (Event::Start(tag), _) => {
-                open.push(Element { inner: Some(end..end), ..Element::new(&tag, start..end)? });
+                open.push(Element { inner: Some(end..end), ..Element::new(&tag, start..end) });
                 None
             }
-            (Event::Empty(tag), _) => Some(Element::new(&tag, start..end)?),
+            (Event::Empty(tag), _) => Some(Element::new(&tag, start..end)),
             (Event::End(_), _) => open.pop().map(|element| Element {
                 value: element.value.trim().to_owned(),
                 inner: Some(element.span.end..start),
@@ -87,7 +86,7 @@ fn read_root(reader: &mut Reader<&[u8]>) -> Result<Element, String> {
             (Event::Eof, Some(element)) => return Err(format!("<{}> is never closed", element.name)),
             (Event::Eof, None) => return Err("there is no root element".into()),
             (content, Some(element)) => {
-                element.append(&content);
+                append_text(&mut element.value, &content);
                 None
             }
             (_, None) => None,
@@ -103,34 +102,23 @@ fn read_root(reader: &mut Reader<&[u8]>) -> Result<Element, String> {
     }
 }
 
+/// Adds the text that `content` stands for.
+pub fn append_text(value: &mut String, content: &Event) {
+    match content {
+        Event::Text(text) => value.push_str(&String::from_utf8_lossy(text)),
+        Event::CData(text) => value.push_str(&String::from_utf8_lossy(text)),
+        // Maven also accepts HTML's entities. They occur in people's names, which nothing here reads.
+        Event::GeneralRef(entity) => match entity.resolve_char_ref() {
+            Ok(Some(character)) => value.push(character),
+            _ => value.extend(resolve_predefined_entity(&String::from_utf8_lossy(entity))),
+        },
+        _ => {}
+    }
+}
+
 impl Element {
-    fn new(tag: &BytesStart, span: Range<usize>) -> Result<Self, String> {
-        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        let mut attributes = Vec::new();
-        for attribute in tag.attributes().with_checks(false) {
-            let attribute = attribute.map_err(|error| error.to_string())?;
-            let raw = text(&attribute.value);
-            let value = quick_xml::escape::unescape(&raw).map_or_else(|_| raw.clone(), |value| value.into_owned());
-            attributes.push((text(attribute.key.as_ref()), value));
-        }
-        Ok(Self { name: text(tag.local_name().as_ref()), attributes, span, ..Self::default() })
-    }
-
-    fn append(&mut self, content: &Event) {
-        match content {
-            Event::Text(text) => self.value.push_str(&String::from_utf8_lossy(text)),
-            Event::CData(text) => self.value.push_str(&String::from_utf8_lossy(text)),
-            // Maven also accepts HTML's entities. They occur in people's names, which nothing here reads.
-            Event::GeneralRef(entity) => match entity.resolve_char_ref() {
-                Ok(Some(character)) => self.value.push(character),
-                _ => self.value.extend(resolve_predefined_entity(&String::from_utf8_lossy(entity))),
-            },
-            _ => {}
-        }
-    }
-
-    pub fn attribute(&self, name: &str) -> Option<&str> {
-        self.attributes.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
+    fn new(tag: &BytesStart, span: Range<usize>) -> Self {
+        Self { name: String::from_utf8_lossy(tag.local_name().as_ref()).into_owned(), span, ..Self::default() }
     }
 
     /// Every element at a path such as `build/plugins/plugin`. `*` stands for any name.
@@ -171,7 +159,7 @@ mod tests {
         let source = "<?xml version='1.0'?><a><!-- c --><b k='x&amp;y'> 1 &lt; <![CDATA[2]]>&oslash; </b><c/></a>";
         let document = Document::parse(source.into()).unwrap();
         let b = document.root.get("b").unwrap();
-        assert_eq!((b.value.as_str(), b.attribute("k")), ("1 < 2", Some("x&y")));
+        assert_eq!(b.value, "1 < 2");
         assert_eq!(&source[document.root.get("c").unwrap().span.clone()], "<c/>");
         assert!(source[b.inner.clone().unwrap()].starts_with(" 1 &lt;"));
     }

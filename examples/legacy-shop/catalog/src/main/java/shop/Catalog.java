@@ -1,0 +1,5 @@
+package shop;
+
+public interface Catalog {
+    Product find(String name);
+}

@@ -1,0 +1,50 @@
+//! Class files, in build output and in jars.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{BufReader, Read};
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{At, Error};
+use crate::level::Level;
+
+/// A class file's major version, less this, is the Java level.
+const MAJOR_OFFSET: Level = 44;
+
+/// The classes that a build compiled from the project's sources.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Classes {
+    /// For each module, how many classes it has at each level, with one of them as an example.
+    pub levels: BTreeMap<String, BTreeMap<Level, (usize, String)>>,
+    /// The source files in the project, tests included, that were compiled.
+    pub sources: Vec<String>,
+}
+
+impl Classes {
+    pub(super) fn add(&mut self, module: &str, file: &Path, name: &str) -> Result<(), Error> {
+        let mut header = Vec::new();
+        File::open(file).and_then(|file| file.take(8).read_to_end(&mut header)).at(file)?;
+        let level = match header[..] {
+            [0xCA, 0xFE, 0xBA, 0xBE, _, _, high, low] => Level::from(u16::from_be_bytes([high, low])).saturating_sub(MAJOR_OFFSET),
+            _ => 0,
+        };
+        self.levels.entry(module.to_owned()).or_default().entry(level).or_insert_with(|| (0, name.to_owned())).0 += 1;
+        Ok(())
+    }
+
+    /// How many classes there are at each level.
+    pub fn totals(&self) -> BTreeMap<Level, usize> {
+        self.levels.values().flatten().fold(BTreeMap::new(), |mut totals, (level, (count, _))| {
+            *totals.entry(*level).or_default() += count;
+            totals
+        })
+    }
+}
+
+/// The names of the files in a jar; none if it is no archive.
+pub fn jar_entries(jar: &Path) -> Result<Vec<String>, Error> {
+    let archive = zip::ZipArchive::new(BufReader::new(File::open(jar).at(jar)?));
+    Ok(archive.map(|archive| archive.file_names().map(str::to_owned).collect()).unwrap_or_default())
+}

@@ -1,0 +1,161 @@
+//! Test results, from Surefire's and Failsafe's XML reports.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::BufReader;
+use std::path::Path;
+
+use quick_xml::Reader;
+use quick_xml::events::{BytesStart, Event};
+use serde::{Deserialize, Serialize};
+
+use super::diagnostic::abridge;
+use crate::error::{At, Error};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TestOutcome {
+    Passed,
+    Failed,
+    Skipped,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TestResult {
+    /// The path of the module's POM.
+    pub module: String,
+    pub class: String,
+    pub name: String,
+    pub outcome: TestOutcome,
+    /// The stack trace of a failure.
+    pub trace: String,
+}
+
+impl TestResult {
+    pub fn passed(&self) -> bool {
+        self.outcome == TestOutcome::Passed
+    }
+
+    pub fn full_name(&self) -> String {
+        format!("{}#{}", self.class, self.name)
+    }
+
+    fn exact(&self) -> (&str, &str, &str) {
+        (&self.module, &self.class, &self.name)
+    }
+
+    /// The method without its parameters, whose spelling depends on the JDK, the plugin and hash codes.
+    fn method(&self) -> (&str, &str, &str) {
+        let method = self.name.split(['(', '[', '{', ' ', ':']).next().unwrap_or_default();
+        (&self.module, &self.class, method)
+    }
+}
+
+/// Reads one report as a stream, because it holds all that the tests printed. A report that breaks off, as when a
+/// JVM dies, gives the tests that it completes.
+pub fn read(file: &Path, module: &str) -> Result<Vec<TestResult>, Error> {
+    let mut reader = Reader::from_reader(BufReader::new(File::open(file).at(file)?));
+    reader.config_mut().expand_empty_elements = true;
+    let (mut results, mut buffer, mut suite) = (Vec::new(), Vec::new(), String::new());
+    let (mut test, mut in_failure) = (None::<TestResult>, false);
+    loop {
+        match (reader.read_event_into(&mut buffer), &mut test) {
+            (Ok(Event::Start(tag)), None) if tag.name().as_ref() == b"testsuite" => suite = attribute(&tag, "name"),
+            (Ok(Event::Start(tag)), None) if tag.name().as_ref() == b"testcase" => {
+                let class = Some(attribute(&tag, "classname")).filter(|class| !class.is_empty()).unwrap_or_else(|| suite.clone());
+                let (module, name) = (module.to_owned(), attribute(&tag, "name"));
+                test = Some(TestResult { module, class, name, outcome: TestOutcome::Passed, trace: String::new() });
+            }
+            (Ok(Event::Start(tag)), Some(test)) => match tag.name().as_ref() {
+                b"failure" | b"error" => (test.outcome, in_failure) = (TestOutcome::Failed, true),
+                b"skipped" => test.outcome = TestOutcome::Skipped,
+                _ => {}
+            },
+            (Ok(Event::End(tag)), _) if tag.name().as_ref() == b"testcase" => {
+                results.extend(test.take().map(|test| TestResult { trace: abridge(test.trace.trim()), ..test }));
+            }
+            (Ok(Event::End(_)), _) => in_failure = false,
+            (Ok(Event::Eof) | Err(_), _) => return Ok(results),
+            (Ok(content), Some(test)) if in_failure => crate::xml::append_text(&mut test.trace, &content),
+            _ => {}
+        }
+        buffer.clear();
+    }
+}
+
+fn attribute(tag: &BytesStart, name: &str) -> String {
+    let raw = tag.try_get_attribute(name).ok().flatten().map(|attribute| attribute.value).unwrap_or_default();
+    let raw = String::from_utf8_lossy(&raw);
+    // A test's name can hold characters that XML does not allow.
+    quick_xml::escape::unescape(&raw).map_or_else(|_| raw.to_string(), |value| value.into_owned())
+}
+
+/// The tests that passed `before` and do not pass `after`, each with what became of it, if it ran.
+///
+/// A test is found by its name. Only if that name is gone may another new run of the same method stand in for it.
+pub fn lost<'a>(before: &'a [TestResult], after: &'a [TestResult]) -> Vec<(&'a TestResult, Option<&'a TestResult>)> {
+    fn group<'a, K: Eq + std::hash::Hash>(mut tests: Vec<&'a TestResult>, key: fn(&'a TestResult) -> K) -> HashMap<K, Vec<&'a TestResult>> {
+        tests.sort_by_key(|test| test.passed());
+        tests.into_iter().fold(HashMap::new(), |mut groups, test| {
+            groups.entry(key(test)).or_default().push(test);
+            groups
+        })
+    }
+    let mut before: Vec<_> = before.iter().collect();
+    before.sort_by_key(|test| !test.passed());
+    let mut by_name = group(after.iter().collect(), TestResult::exact);
+    let mut pairs: Vec<_> = before.into_iter().map(|test| (test, by_name.get_mut(&test.exact()).and_then(Vec::pop))).collect();
+    let mut by_method = group(by_name.into_values().flatten().collect(), TestResult::method);
+    for (test, now) in pairs.iter_mut().filter(|(_, now)| now.is_none()) {
+        *now = by_method.get_mut(&test.method()).and_then(Vec::pop);
+    }
+    pairs.retain(|(test, now)| test.passed() && !now.is_some_and(TestResult::passed));
+    pairs
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn results(cases: &str) -> Vec<TestResult> {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, format!("<testsuite name='T'>{cases}")).unwrap();
+        read(file.path(), "pom.xml").unwrap()
+    }
+
+    fn lost_names(before: &str, after: &str) -> Vec<String> {
+        lost(&results(before), &results(after)).iter().map(|(test, _)| test.full_name()).collect()
+    }
+
+    #[test]
+    fn a_report_gives_each_outcome_and_drops_an_unfinished_test() {
+        let read = results(
+            "<testcase name='a' classname='p.A'/><testcase name='b'><error>x &lt; <![CDATA[y]]></error><system-out>no</system-out></testcase>
+             <testcase name='c'><skipped/></testcase><testcase name='d'>",
+        );
+        let seen: Vec<_> = read.iter().map(|test| (test.full_name(), test.outcome, test.trace.as_str())).collect();
+        let (a, b, c) = ("p.A#a".to_owned(), "T#b".to_owned(), "T#c".to_owned());
+        assert_eq!(seen, [(a, TestOutcome::Passed, ""), (b, TestOutcome::Failed, "x < y"), (c, TestOutcome::Skipped, "")]);
+    }
+
+    #[test]
+    fn a_test_is_lost_if_it_fails_is_skipped_or_is_gone() {
+        let before = "<testcase name='a'/><testcase name='b'/><testcase name='c'/><testcase name='d'><failure/></testcase>";
+        let after = "<testcase name='a'><failure/></testcase><testcase name='b'><skipped/></testcase><testcase name='new'/>";
+        assert_eq!(lost_names(before, after), ["T#a", "T#b", "T#c"]);
+    }
+
+    #[test]
+    fn parameters_may_be_spelled_differently_but_every_run_counts() {
+        let before = "<testcase name='m[@1a]'/><testcase name='m[@2b]'/>";
+        assert!(lost_names(before, "<testcase name='m(int)[1]'/><testcase name='m(int)[2]'/>").is_empty());
+        assert_eq!(lost_names(before, "<testcase name='m[@3c]'/>"), ["T#m[@2b]"]);
+    }
+
+    #[test]
+    fn a_run_that_now_passes_does_not_hide_one_that_now_fails() {
+        let before = "<testcase name='m[0]'/><testcase name='m[1]'><failure/></testcase>";
+        let after = "<testcase name='m[0]'><failure/></testcase><testcase name='m[1]'/>";
+        assert_eq!(lost_names(before, after), ["T#m[0]"]);
+    }
+}

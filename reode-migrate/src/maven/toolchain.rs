@@ -1,0 +1,75 @@
+//! The JDKs and the Maven that builds run on.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use indicatif::MultiProgress;
+use reode_tools::{Installed, Program};
+
+use crate::error::Error;
+use crate::level::{self, Level};
+use crate::tree;
+
+/// A program's home folder, and what the sandbox must see for it to run.
+#[derive(Clone, Debug)]
+pub struct Tool {
+    pub home: PathBuf,
+    pub mounts: Vec<PathBuf>,
+}
+
+pub async fn jdk(level: Level, bars: &MultiProgress) -> Result<Tool, Error> {
+    let folders = ["/usr/lib/jvm", "/usr/java", "/Library/Java/JavaVirtualMachines"].map(PathBuf::from);
+    let personal = env::home_dir().into_iter().flat_map(|home| [home.join(".sdkman/candidates/java"), home.join(".jdks")]);
+    let installed = folders.into_iter().chain(personal).flat_map(|folder| entries(&folder));
+    let homes = env::var_os("JAVA_HOME").map(PathBuf::from).into_iter().chain(installed);
+    let program = Program::new("javac")
+        .package(format!("openjdk {level}.*"))
+        .also_search(homes.flat_map(|home| [home.join("bin"), home.join("Contents/Home/bin")]))
+        .accept(move |javac: &Path| jdk_level(&home_of(javac)) == Some(level))
+        .progress(bars.clone());
+    let Installed { executable, prefix, .. } = program.locate().await?;
+    let home = home_of(&executable);
+    let mounts = prefix.map_or_else(|| with_link_targets(vec![home.clone()]), |prefix| vec![prefix]);
+    Ok(Tool { home, mounts })
+}
+
+pub async fn maven(bars: &MultiProgress) -> Result<Tool, Error> {
+    let is_3_9 = |jar: &PathBuf| jar.file_name().is_some_and(|name| name.to_string_lossy().starts_with("maven-core-3.9."));
+    let program = Program::new("mvn")
+        .package("maven 3.9.*")
+        .without_dependencies()
+        .also_search(["MAVEN_HOME", "M2_HOME"].into_iter().filter_map(env::var_os).map(|home| Path::new(&home).join("bin")))
+        .accept(move |mvn: &Path| entries(&home_of(mvn).join("lib")).iter().any(is_3_9))
+        .progress(bars.clone());
+    let home = home_of(&program.locate().await?.executable);
+    // Not all of `conf`: its settings.xml can hold passwords.
+    let needed = ["bin", "boot", "lib", "conf/logging"].map(|part| home.join(part));
+    Ok(Tool { mounts: with_link_targets(needed.into_iter().filter(|part| part.exists()).collect()), home })
+}
+
+fn home_of(executable: &Path) -> PathBuf {
+    executable.ancestors().nth(2).unwrap_or(executable).to_owned()
+}
+
+fn entries(folder: &Path) -> Vec<PathBuf> {
+    let mut entries: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    entries.sort();
+    entries
+}
+
+fn jdk_level(home: &Path) -> Option<Level> {
+    match fs::read_to_string(home.join("release")) {
+        Ok(release) => level::parse(release.lines().find_map(|line| line.strip_prefix("JAVA_VERSION="))?.trim_matches('"')),
+        // Some builds of JDK 8 have no such file, and no later JDK has this one.
+        Err(_) => home.join("jre/lib/rt.jar").exists().then_some(8),
+    }
+}
+
+/// Distributions keep a toolchain's configuration in `/etc` and link to it.
+fn with_link_targets(mut folders: Vec<PathBuf>) -> Vec<PathBuf> {
+    let links = folders.iter().flat_map(|folder| tree::walk(folder, |_| true).flatten()).filter(|entry| entry.path_is_symlink());
+    let targets: BTreeSet<_> = links.filter_map(|link| link.path().canonicalize().ok()).filter(|target| target.starts_with("/etc")).collect();
+    folders.extend(targets);
+    folders
+}

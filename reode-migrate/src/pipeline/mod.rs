@@ -1,0 +1,137 @@
+//! The upgrade as a graph: assess, plan, transform, validate, then fix and validate while it fails, then measure.
+
+mod assess;
+mod fix;
+mod measure;
+mod session;
+mod state;
+mod validate;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use reode_graph::{Context, END, EventKind, Graph, RunError, START};
+
+use self::session::Session;
+use self::state::{Migration, Update};
+use crate::error::Error;
+use crate::options::Options;
+use crate::patch;
+use crate::report::{Change, Plan, Report};
+use crate::rules::{Draft, Step};
+use crate::tree::Tree;
+
+/// What becomes of the user's tree after an upgrade that succeeds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Then {
+    /// It stays as it is; the patch is in the out folder.
+    Keep,
+    /// The patch is applied to it, unless one of the patch's files was edited during the run.
+    Apply,
+}
+
+/// Upgrades a copy of `project`, and writes the report, the patch and the logs to the out folder.
+///
+/// # Errors
+/// When the project or the machine cannot be used. An upgrade that fails is a [`Report`], not an error.
+pub async fn upgrade(project: &Path, options: &Options, then: Then) -> Result<Report, Error> {
+    let session = Arc::new(Session::open(project, options).await?);
+    session.clear_out()?;
+    let progress = options.progress.clone();
+    let run = graph(&session)?.run(Migration::default()).cancel_on(&options.cancel).on_event(move |event| {
+        if matches!(event.kind, EventKind::Started) {
+            progress.stage(&event.node);
+        }
+    });
+    let migration = run.await.map_err(|error| match error {
+        RunError::Cancelled => Error::Cancelled,
+        error => error.downcast().unwrap_or_else(|error| Error::Bug(error.to_string())),
+    })?;
+    let mut report = migration.report.ok_or_else(|| Error::Bug("the run ended without a report".into()))?;
+    if then == Then::Apply && report.verdict.is_success() {
+        patch::apply(&session.snapshot, &session.tree_after(&migration.steps)?, &session.project, &report.out.join("patch.diff"))?;
+        report.applied = true;
+        report.write()?;
+    }
+    Ok(report)
+}
+
+/// The risks of upgrading `project`, and the steps that the upgrade would take before its first build.
+///
+/// # Errors
+/// When the project or the machine cannot be used.
+pub async fn plan(project: &Path, options: &Options) -> Result<Plan, Error> {
+    let session = Session::open(project, options).await?;
+    options.progress.stage("assess");
+    let analysis = session.analyse().await?;
+    let steps = session.plan(&analysis)?.iter().map(Change::from).collect();
+    Ok(Plan { from: analysis.level, to: options.target, clarity: analysis.clarity, risks: analysis.risks, steps })
+}
+
+/// Judges `after` as an upgrade of `before`, whoever made it, and writes the report, the diff and the logs.
+///
+/// # Errors
+/// When one of the projects or the machine cannot be used.
+pub async fn verify(before: &Path, after: &Path, options: &Options) -> Result<Report, Error> {
+    let after = session::project_folder(after)?;
+    let session = Session::open_beside(before, &after, options).await?;
+    session.clear_out()?;
+    let upgraded: Tree = session.workspace.snapshot(&after, "after")?;
+    session::check_poms(&upgraded)?;
+    options.progress.stage("assess");
+    let assessment = session.assess().await?;
+    options.progress.stage("validate");
+    let attempt = session.validate(&assessment, upgraded.clone(), Vec::new(), 1).await?;
+    options.progress.stage("measure");
+    let migration = Migration { assessment: Some(assessment), attempts: vec![attempt], ..Migration::default() };
+    session.measure(&migration, &upgraded, None)
+}
+
+fn graph(session: &Arc<Session>) -> Result<Graph<Migration>, Error> {
+    type Outcome = Result<Update, Error>;
+    let mut g = Graph::<Migration>::builder();
+    let s = session.clone();
+    let assess = g.node("assess", async move |_| -> Outcome { Ok(Update::Assessed(Box::new(s.assess().await?))) });
+    let s = session.clone();
+    let plan = g.node("plan", async move |m: Context<Migration>| -> Outcome { Ok(Update::Planned(s.plan(&m.assessment()?.analysis)?)) });
+    let s = session.clone();
+    let transform = g.node("transform", async move |m: Context<Migration>| -> Outcome { s.transform(&m.steps, &[]).map(|()| Update::Transformed) });
+    let s = session.clone();
+    let validate = g.node("validate", async move |m: Context<Migration>| -> Outcome {
+        let attempt = s.validate(m.assessment()?, s.tree_after(&m.steps)?, m.steps.clone(), m.attempts.len() + 1).await?;
+        Ok(Update::Validated(Box::new(attempt)))
+    });
+    let s = session.clone();
+    let fix = g.node("fix", async move |m: Context<Migration>| -> Outcome { s.fix(&m) });
+    let s = session.clone();
+    let measure = g.node("measure", async move |m: Context<Migration>| -> Outcome {
+        let report = s.measure(&m, &Tree::open(&s.workspace.working_copy())?, Some(&s.tree_after(&m.steps)?))?;
+        Ok(Update::Measured(Box::new(report)))
+    });
+    g.from(START).to(assess);
+    g.from(assess).to(plan);
+    g.from(plan).to(transform);
+    g.from(transform).to(validate);
+    g.from(validate).when("passes", Migration::passes, measure).otherwise(fix);
+    g.from(fix).when("gives up", |m| m.stop.is_some(), measure).otherwise(validate);
+    g.from(measure).to(END);
+    g.step_limit(2 * fix::MAX_ATTEMPTS as u64 + 4);
+    g.build().map_err(|error| Error::Bug(error.to_string()))
+}
+
+impl Session {
+    fn plan(&self, analysis: &assess::Analysis) -> Result<Vec<Step>, Error> {
+        let original = self.original(analysis)?;
+        let mut draft = Draft::new(&self.book, &original, &[], &[])?;
+        draft.predict()?;
+        Ok(draft.steps)
+    }
+
+    /// Makes the working copy what `steps` say, and tells of those that are not among the `known`.
+    fn transform(&self, steps: &[Step], known: &[Step]) -> Result<(), Error> {
+        for step in steps.iter().filter(|step| !known.iter().any(|old| old.reason == step.reason)) {
+            self.options.progress.say(format!("{}: {}", step.rule, step.reason));
+        }
+        self.workspace.set_working_copy(&self.tree_after(steps)?)
+    }
+}

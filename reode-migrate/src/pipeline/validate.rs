@@ -1,0 +1,55 @@
+//! Builds an upgrade on the target JDK, and lists what keeps it from passing.
+
+use serde::{Deserialize, Serialize};
+
+use super::assess::Assessment;
+use super::session::Session;
+use crate::error::Error;
+use crate::maven::{self, Build, Diagnostic, DiagnosticKind};
+use crate::progress::count;
+use crate::rules::{self, Step};
+use crate::tree::Tree;
+
+#[derive(Serialize, Deserialize)]
+pub struct Validation {
+    /// The steps that were built.
+    pub steps: Vec<Step>,
+    pub build: Build,
+    /// Nothing, if it passes.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Session {
+    pub async fn validate(&self, assessment: &Assessment, tree: Tree, steps: Vec<Step>, number: usize) -> Result<Validation, Error> {
+        let (target, original) = (self.options.target.level(), self.original(&assessment.analysis)?);
+        let project = original.reopen(tree, target)?;
+        let mut build = self.maven.build(&project, target, &self.workspace, &format!("attempt-{number}.log")).await?;
+        let mut diagnostics = std::mem::take(&mut build.diagnostics);
+        if diagnostics.iter().any(|diagnostic| diagnostic.text().contains("Could not transfer"))
+            && let Some(failure) = self.maven.unreachable_own_repository()
+        {
+            return Err(Error::Repository(failure));
+        }
+        // After a failed build, tests that never ran are no news.
+        for (test, now) in maven::lost(&assessment.baseline.tests, &build.tests).into_iter().filter(|(_, now)| build.succeeded || now.is_some()) {
+            let trace = now.map_or("", |now| &now.trace);
+            let how = trace.lines().next().unwrap_or(if now.is_some() { "it was skipped" } else { "it did not run" });
+            let message = format!("{} no longer passes: {}", test.full_name(), &how[..how.floor_char_boundary(300)]);
+            diagnostics.push(Diagnostic::new(DiagnosticKind::Test, Some(test.module.clone()), message).with_detail(trace));
+        }
+        for (module, levels) in &build.classes.levels {
+            for (level, (number, example)) in levels.iter().filter(|(level, _)| **level != target) {
+                let message = format!("{} compiled for Java {level}, such as {example}", count(*number, "class file"));
+                diagnostics.push(Diagnostic::new(DiagnosticKind::ClassVersion, Some(module.clone()), message));
+            }
+        }
+        diagnostics.extend(rules::incompatibilities(&self.book, &project, &original)?);
+
+        let outcome = match &diagnostics[..] {
+            [] => format!("{} pass", count(build.passed(), "test")),
+            [first, ..] => format!("{}: {}", count(diagnostics.len(), "problem"), &first.message[..first.message.floor_char_boundary(200)]),
+        };
+        self.options.progress.say(format!("JDK {target}, {:.0} s; {outcome}", build.seconds));
+        Ok(Validation { steps, build, diagnostics })
+    }
+}

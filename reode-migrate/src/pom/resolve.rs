@@ -1,0 +1,193 @@
+//! Works out a module's libraries as Maven does: the nearest version wins, and the module's management beats all.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Artifact, Model, Pattern, Reactor};
+use crate::error::Error;
+use crate::version;
+use crate::xml::Element;
+
+/// How deep BOMs may import BOMs.
+const MAX_IMPORTS: usize = 10;
+
+#[derive(Clone, Debug)]
+pub struct Dependency {
+    artifact: Artifact,
+    /// The type and the classifier, which are part of a dependency's identity.
+    variant: String,
+    scope: String,
+    optional: bool,
+    exclusions: Vec<Pattern>,
+}
+
+impl Dependency {
+    fn new(model: &Model, element: &Element) -> Self {
+        let exclusion = |exclusion| Pattern::new(model.artifact(exclusion).id);
+        Self {
+            artifact: model.artifact(element),
+            variant: model.value(element, "type").replace("jar", "") + &model.value(element, "classifier"),
+            scope: model.value(element, "scope"),
+            optional: model.value(element, "optional") == "true",
+            exclusions: element.all("exclusions/exclusion").into_iter().map(exclusion).collect(),
+        }
+    }
+
+    fn key(&self) -> String {
+        format!("{}:{}", self.artifact.id, self.variant)
+    }
+}
+
+/// What `dependencyManagement` says, with the BOMs that it imports.
+#[derive(Debug, Default)]
+pub(super) struct Managed {
+    own: HashMap<String, Dependency>,
+    imported: Vec<Arc<Managed>>,
+    missing_boms: usize,
+}
+
+impl Managed {
+    fn get(&self, key: &str) -> Option<&Dependency> {
+        self.own.get(key).or_else(|| self.imported.iter().find_map(|bom| bom.get(key)))
+    }
+
+    /// Fills the gaps of a declared dependency, or overrides a transitive one.
+    fn apply(&self, mut dependency: Dependency, transitive: bool) -> Dependency {
+        if let Some(managed) = self.get(&dependency.key()) {
+            for (own, managed) in [(&mut dependency.artifact.version, &managed.artifact.version), (&mut dependency.scope, &managed.scope)] {
+                if !managed.is_empty() && (transitive || own.is_empty()) {
+                    own.clone_from(managed);
+                }
+            }
+            dependency.exclusions.extend(managed.exclusions.iter().cloned());
+        }
+        dependency
+    }
+}
+
+/// An artifact on one of a module's class paths.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Library {
+    pub artifact: Artifact,
+    pub scope: String,
+    /// Whether the module or a parent declares it.
+    pub direct: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Resolution {
+    pub libraries: Vec<Library>,
+    /// Those of the declared dependencies whose version or POM is unknown.
+    pub unresolved: Vec<Artifact>,
+    pub missing_boms: usize,
+}
+
+impl Reactor {
+    /// `known` are libraries that Maven reported; they fill gaps.
+    pub fn resolve(&self, model: &Model, known: &[Library]) -> Result<Resolution, Error> {
+        let managed = self.managed(model, 0)?;
+        let mut resolution = Resolution { missing_boms: managed.missing_boms, ..Resolution::default() };
+        let mut pending: VecDeque<_> = declared(model, &managed).into_iter().map(|dependency| (dependency, true)).collect();
+        let mut seen: HashMap<String, usize> = HashMap::new();
+        let mut known_left = known.iter();
+        while let Some((mut dependency, direct)) = pending.pop_front().or_else(|| known_left.next().map(|library| (managed.apply(library.into(), true), false))) {
+            if let Some(first) = seen.get(&dependency.key()).and_then(|&at| resolution.libraries.get_mut(at)) {
+                if !first.direct && first.scope == "test" && dependency.scope != "test" {
+                    first.scope = scope_or_compile(&dependency.scope);
+                }
+                continue;
+            }
+            seen.insert(dependency.key(), resolution.libraries.len());
+            dependency.artifact.version = self.fixed_version(&dependency.artifact, known)?;
+            let children = if dependency.scope == "system" { Some(Arc::default()) } else { self.dependencies(&dependency.artifact)? };
+            if direct && children.is_none() {
+                resolution.unresolved.push(dependency.artifact.clone());
+            }
+            for child in children.iter().flat_map(|children| children.iter()) {
+                if !dependency.exclusions.iter().any(|exclusion| exclusion.names(&child.artifact.id)) {
+                    let mut child = child.clone();
+                    child.exclusions.extend(dependency.exclusions.iter().cloned());
+                    if scope_or_compile(&dependency.scope) != "compile" {
+                        child.scope.clone_from(&dependency.scope);
+                    }
+                    pending.push_back((managed.apply(child, true), false));
+                }
+            }
+            resolution.libraries.push(Library { scope: scope_or_compile(&dependency.scope), artifact: dependency.artifact, direct });
+        }
+        Ok(resolution)
+    }
+
+    /// The version that `model` manages for `id`, if any.
+    pub fn managed_version(&self, model: &Model, id: &str) -> Result<Option<String>, Error> {
+        let managed = self.managed(model, 0)?;
+        Ok(managed.get(&format!("{id}:")).map(|dependency| dependency.artifact.version.clone()))
+    }
+
+    fn fixed_version(&self, artifact: &Artifact, known: &[Library]) -> Result<String, Error> {
+        let wanted = &artifact.version;
+        let fixed = if version::is_fixed(wanted) {
+            None
+        } else if wanted.is_empty() || wanted.contains('$') {
+            known.iter().find(|library| library.artifact.id == artifact.id).map(|library| library.artifact.version.clone())
+        } else {
+            let is_range = wanted.starts_with(['[', '(']);
+            self.catalog.versions(artifact)?.into_iter().rfind(|release| !is_range || version::in_range(release, wanted))
+        };
+        Ok(fixed.unwrap_or_else(|| wanted.clone()))
+    }
+
+    /// What comes along with an artifact. `None` if its POM is not to be had.
+    fn dependencies(&self, artifact: &Artifact) -> Result<Option<Arc<[Dependency]>>, Error> {
+        let read = || {
+            let Some(model) = self.model_of(artifact)? else { return Ok(None) };
+            let mut passed_on = declared(&model, &self.managed(&model, 0)?);
+            passed_on.retain(|dependency| !dependency.optional && ["", "compile", "runtime", "system"].contains(&dependency.scope.as_str()));
+            if let Some(moved) = model.pom().root().get("distributionManagement/relocation") {
+                let part = |name, old: &str| moved.text(name).map_or_else(|| old.to_owned(), |new| model.expand(new));
+                let id = format!("{}:{}", part("groupId", artifact.group()), part("artifactId", artifact.name()));
+                let artifact = Artifact { id, version: part("version", &artifact.version) };
+                passed_on.push((&Library { artifact, scope: String::new(), direct: false }).into());
+            }
+            Ok(Some(passed_on.into()))
+        };
+        if self.local(artifact).is_some() { read() } else { self.catalog.dependencies.get((artifact.clone(), self.jdk()), read) }
+    }
+
+    fn managed(&self, model: &Model, depth: usize) -> Result<Managed, Error> {
+        let mut managed = Managed::default();
+        let mut imported = HashSet::new();
+        for entry in model.all("dependencyManagement/dependencies/dependency") {
+            let dependency = Dependency::new(model, entry.element);
+            if dependency.scope != "import" {
+                managed.own.entry(dependency.key()).or_insert(dependency);
+            } else if depth < MAX_IMPORTS && imported.insert(dependency.key()) && dependency.artifact != model.own_artifact() {
+                let bom = &dependency.artifact;
+                let read = || self.model_of(bom)?.map(|model| self.managed(&model, depth + 1).map(Arc::new)).transpose();
+                match if self.local(bom).is_some() { read() } else { self.catalog.boms.get((bom.clone(), self.jdk()), read) }? {
+                    Some(bom) => managed.imported.push(bom),
+                    None => managed.missing_boms += 1,
+                }
+            }
+        }
+        Ok(managed)
+    }
+}
+
+impl From<&Library> for Dependency {
+    fn from(Library { artifact, scope, .. }: &Library) -> Self {
+        Self { artifact: artifact.clone(), variant: String::new(), scope: scope.clone(), optional: false, exclusions: Vec::new() }
+    }
+}
+
+fn declared(model: &Model, managed: &Managed) -> Vec<Dependency> {
+    let mut seen = HashSet::new();
+    let all = model.all("dependencies/dependency").map(|place| Dependency::new(model, place.element));
+    all.filter(|dependency| seen.insert(dependency.key())).map(|dependency| managed.apply(dependency, false)).collect()
+}
+
+fn scope_or_compile(scope: &str) -> String {
+    if scope.is_empty() { "compile" } else { scope }.to_owned()
+}

@@ -1,0 +1,68 @@
+//! What a run tells the person who waits for it.
+
+use std::io::{IsTerminal, Write, stderr};
+use std::time::Duration;
+
+use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
+
+/// Where a run reports its progress. The default is nowhere.
+#[derive(Clone, Debug)]
+pub struct Progress {
+    bars: MultiProgress,
+    status: ProgressBar,
+    shown: bool,
+}
+
+impl Default for Progress {
+    fn default() -> Self {
+        Self { bars: MultiProgress::with_draw_target(ProgressDrawTarget::hidden()), status: ProgressBar::hidden(), shown: false }
+    }
+}
+
+impl Progress {
+    /// Standard error: a line for each result, and on a terminal a live line for what is running.
+    pub fn stderr() -> Self {
+        let bars = MultiProgress::new();
+        let style = ProgressStyle::with_template("{spinner} {prefix} {elapsed} {wide_msg}");
+        let status = bars.add(ProgressBar::new_spinner().with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner())));
+        if stderr().is_terminal() {
+            status.enable_steady_tick(Duration::from_millis(120));
+        }
+        Self { bars, status, shown: true }
+    }
+
+    pub(crate) fn bars(&self) -> &MultiProgress {
+        &self.bars
+    }
+
+    pub(crate) fn stage(&self, stage: &str) {
+        self.status.set_prefix(stage.to_owned());
+        self.status.set_message("");
+    }
+
+    pub(crate) fn detail(&self, detail: String) {
+        self.status.set_message(printable(&detail));
+    }
+
+    /// A line that stays, under the name of the current stage.
+    pub(crate) fn say(&self, line: impl AsRef<str>) {
+        if self.shown {
+            // A closed pipe must not end the run.
+            self.bars.suspend(|| writeln!(stderr(), "{:>9}  {}", self.status.prefix(), printable(line.as_ref())).ok());
+        }
+    }
+
+    pub(crate) fn finish(&self) {
+        self.status.finish_and_clear();
+    }
+}
+
+/// Keeps what a build printed from steering the terminal.
+pub fn printable(text: &str) -> String {
+    text.replace(|c: char| c.is_control() && c != '\n', " ")
+}
+
+/// `1 test`, `2 tests`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

@@ -1,0 +1,122 @@
+//! Reads the rule book, which is the data in `book/`.
+
+use std::collections::BTreeMap;
+
+use regex::Regex;
+use serde::{Deserialize, Deserializer};
+
+use super::evidence::Evidence;
+use super::remedy::Remedy;
+use crate::error::Error;
+use crate::level::{Level, Target};
+use crate::pom::Pattern;
+
+/// In the order of preference: raising a library comes before working around it.
+const PAGES: [&str; 7] = [
+    include_str!("book/level.toml"),
+    include_str!("book/spring.toml"),
+    include_str!("book/libraries.toml"),
+    include_str!("book/testing.toml"),
+    include_str!("book/plugins.toml"),
+    include_str!("book/jdk.toml"),
+    include_str!("book/last-resorts.toml"),
+];
+
+#[derive(Debug)]
+pub struct Expression(pub Regex);
+
+impl<'de> Deserialize<'de> for Expression {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        // Word characters are ASCII here, which keeps a hundred expressions small and quick to compile.
+        let ascii = String::deserialize(deserializer)?.replace(r"\w", "[0-9A-Za-z_]").replace(r"\b", r"(?-u:\b)");
+        Regex::new(&ascii).map(Self).map_err(serde::de::Error::custom)
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rule {
+    pub id: String,
+    pub reason: String,
+    /// Behaviour that the remedy cannot keep.
+    pub caution: Option<String>,
+    /// The first target that it is for.
+    #[serde(default)]
+    pub since: Level,
+    /// Without one, the rule applies before the first build. Its groups fill `{1}` and `{2}`.
+    pub symptom: Option<Expression>,
+    #[serde(default)]
+    pub evidence: Evidence,
+    /// A version floor, which is evidence and remedy in one.
+    pub floor: Option<Floor>,
+    #[serde(default)]
+    pub remedy: Vec<Remedy>,
+    /// The step is withdrawn if such a failure is left when no rule applies.
+    pub undo: Option<Expression>,
+    /// Whether the JVM flags that it adds matter to tests alone.
+    #[serde(default)]
+    pub tests_only: bool,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Floor {
+    pub artifacts: Pattern,
+    /// The lowest version that works, from each Java level on.
+    needs: BTreeMap<String, String>,
+    /// What to raise to, where that is not the floor itself.
+    #[serde(default)]
+    raise: BTreeMap<String, String>,
+}
+
+impl Floor {
+    /// The floor at `target`, and the version to raise to.
+    pub fn at(&self, target: Target) -> Option<(&str, &str)> {
+        fn latest(versions: &BTreeMap<String, String>, target: Target) -> Option<&str> {
+            versions.range(..=target.to_string()).next_back().map(|(_, version)| version.as_str())
+        }
+        let needs = latest(&self.needs, target)?;
+        Some((needs, latest(&self.raise, target).unwrap_or(needs)))
+    }
+}
+
+/// Something that is known not to run on a target, whatever the tests say.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Incompatibility {
+    pub artifacts: Pattern,
+    pub since: Level,
+    pub reason: String,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Page {
+    rule: Vec<Rule>,
+    incompatible: Vec<Incompatibility>,
+}
+
+/// The rules for one target.
+#[derive(Debug)]
+pub struct Book {
+    pub target: Target,
+    pub rules: Vec<Rule>,
+    pub incompatibilities: Vec<Incompatibility>,
+}
+
+impl Book {
+    pub fn open(target: Target) -> Result<Self, Error> {
+        let mut book = Self { target, rules: Vec::new(), incompatibilities: Vec::new() };
+        for page in PAGES {
+            let Page { rule, incompatible } = toml::from_str(page).map_err(|error| Error::Bug(format!("rule book: {error}")))?;
+            let in_force = |rule: &Rule| rule.since <= target.level() && rule.floor.as_ref().is_none_or(|floor| floor.at(target).is_some());
+            book.rules.extend(rule.into_iter().filter(in_force));
+            book.incompatibilities.extend(incompatible.into_iter().filter(|known| known.since <= target.level()));
+        }
+        Ok(book)
+    }
+
+    pub fn rule(&self, id: &str) -> Option<&Rule> {
+        self.rules.iter().find(|rule| rule.id == id)
+    }
+}

@@ -1,0 +1,93 @@
+//! What must be true of a module for a rule to apply to it.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde::Deserialize;
+
+use super::book::{Book, Expression, Rule};
+use super::classpath;
+use crate::error::Error;
+use crate::pom::Pattern;
+use crate::project::{Module, Project};
+use crate::text::pattern;
+use crate::version;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Evidence {
+    /// Found in the module's Java, outside comments.
+    pub code: Option<Expression>,
+    /// Libraries or plugins that it has, all of them.
+    has: Vec<Pattern>,
+    /// One that it had before the upgrade.
+    had: Option<Pattern>,
+    /// One that it does not have.
+    lacks: Option<Pattern>,
+    /// Whether it relies on the compiler finding an annotation processor on the class path.
+    processor: bool,
+}
+
+/// Where the `code` of each rule is found: by rule, the files and the first line in each.
+#[derive(Clone, Debug, Default)]
+pub struct Sightings(HashMap<String, BTreeMap<String, usize>>);
+
+impl Sightings {
+    pub fn of(book: &Book, project: &Project) -> Result<Self, Error> {
+        let mut sightings = Self::default();
+        project.java_files().try_for_each(|file| sightings.scan(book, project, file))?;
+        Ok(sightings)
+    }
+
+    pub fn scan(&mut self, book: &Book, project: &Project, file: &str) -> Result<(), Error> {
+        static COMMENT_OR_STRING: LazyLock<Regex> = LazyLock::new(|| pattern(r#"("(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*')|//.*|(?s:/\*.*?\*/)"#));
+        let text = project.text(file)?;
+        let code = COMMENT_OR_STRING.replace_all(text.as_str(), |found: &regex::Captures| match found.get(1) {
+            Some(string) => string.as_str().to_owned(),
+            None => found[0].matches('\n').collect(),
+        });
+        for rule in &book.rules {
+            let Some(Expression(expression)) = &rule.evidence.code else { continue };
+            let files = self.0.entry(rule.id.clone()).or_default();
+            match expression.find(&code) {
+                Some(found) => files.insert(file.to_owned(), 1 + code[..found.start()].matches('\n').count()),
+                None => files.remove(file),
+            };
+        }
+        Ok(())
+    }
+
+    pub fn files(&self, rule: &Rule) -> impl Iterator<Item = (&str, usize)> {
+        self.0.get(&rule.id).into_iter().flatten().map(|(file, line)| (file.as_str(), *line))
+    }
+
+    pub fn in_module<'a>(&'a self, rule: &Rule, project: &'a Project, module: &'a Module) -> impl Iterator<Item = &'a str> {
+        self.files(rule).map(|(file, _)| file).filter(|file| project.owns(module, file))
+    }
+}
+
+impl Rule {
+    pub(super) fn holds(&self, book: &Book, module: &Module, project: &Project, original: &Project, sightings: &Sightings) -> Result<bool, Error> {
+        let Evidence { code, has, had, lacks, processor } = &self.evidence;
+        let uses = |project: &Project, module, pattern: &Pattern| Ok::<_, Error>(project.uses(module)?.iter().any(|used| pattern.matches(used)));
+        if code.is_some() && sightings.in_module(self, project, module).next().is_none() {
+            return Ok(false);
+        }
+        if let Some((floor, (needs, _))) = self.floor.as_ref().and_then(|floor| Some((floor, floor.at(book.target)?)))
+            && !project.uses(module)?.iter().any(|used| floor.artifacts.matches(used) && version::is_below(&used.version, needs))
+        {
+            return Ok(false);
+        }
+        for pattern in has {
+            if !uses(project, module, pattern)? {
+                return Ok(false);
+            }
+        }
+        Ok(match (had, original.module(&module.path)) {
+            (Some(had), Some(before)) => uses(original, before, had)?,
+            (had, _) => had.is_none(),
+        } && !lacks.as_ref().map_or(Ok(false), |lacks| uses(project, module, lacks))?
+            && (!processor || classpath::finds_processor(project, module)?))
+    }
+}

@@ -1,0 +1,105 @@
+//! Raises the Java level wherever a POM states it.
+
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+
+use super::{Case, Changes};
+use crate::level;
+use crate::pom::{COMPILER, Edits, Model, Node, Place, Pom, accepts_jdk};
+use crate::project::{Module, level_settings};
+use crate::text::pattern;
+use crate::version;
+
+pub fn raise(case: &Case) -> Changes {
+    let (target, value) = (case.target.level(), case.target.to_string());
+    let outdated = |text: &str| level::parse(text).is_some_and(|level| level < target);
+    case.edit_poms(|edits, module, model| {
+        for setting in model.local_poms().flat_map(|pom| level_settings(model, pom)) {
+            if outdated(&model.expand(setting.value())) {
+                edits.define(model, setting, &value, &outdated);
+            }
+        }
+        for place in model.local_poms().flat_map(Pom::plugins).flat_map(Place::descendants) {
+            raise_in_text(edits, model, place, case);
+        }
+        if module.has_code() {
+            raise_inherited(edits, module, &value, &outdated);
+        }
+        Ok(())
+    })
+}
+
+/// Deals with the settings that come from outside the project, or from nowhere.
+fn raise_inherited<'a>(edits: &mut Edits<'a>, module: &'a Module, value: &str, outdated: &dyn Fn(&str) -> bool) {
+    let model = &module.model;
+    // Before 3.6 the plugin does not know `release`.
+    let is_old = model.plugins().iter().any(|plugin| plugin.id == COMPILER && version::is_below(&plugin.version, "3.6"));
+    let by_release = module.compiler_level("release").is_some() && !is_old;
+    for name in ["source", "target", "release", "testSource", "testTarget", "testRelease"] {
+        let is_needed = !by_release && ["source", "target"].contains(&name);
+        let property = format!("maven.compiler.{name}");
+        match module.compiler_setting(name) {
+            None if is_needed => edits.add(model.top().place(), "properties", Node::leaf(&property, value)),
+            Some(setting) if !model.expand(setting.value()).contains("${") => {
+                if outdated(&model.expand(setting.value())) && !edits.define(model, setting, value, outdated) {
+                    if setting.element.name == property {
+                        edits.add(model.top().place(), "properties", Node::leaf(&property, value));
+                    } else {
+                        edits.put_in_plugin(model, COMPILER, &format!("configuration/{name}"), value);
+                    }
+                }
+            }
+            // It refers to a property that only a profile for the old JDK defined, or that nothing does.
+            Some(setting) if is_needed => {
+                if let Some(undefined) = setting.property_name().filter(|name| !model.has_property(name)) {
+                    edits.add(model.top().place(), "properties", Node::leaf(undefined, value));
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Levels inside other text: compiler arguments, and the ranges that the enforcer and toolchains check.
+fn raise_in_text<'a>(edits: &mut Edits<'a>, model: &'a Model, place: Place<'a>, case: &Case) {
+    static ARGUMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(^|\s)(--?(?:source|target|release)[ =])([0-9.]+)"));
+    let target = case.target;
+    let outdated = |text: &str| level::parse(text).is_some_and(|level| level < target.level());
+    let raised = ARGUMENT.replace_all(place.value(), |found: &Captures| {
+        if outdated(&found[3]) { format!("{}{}{target}", &found[1], &found[2]) } else { found[0].to_owned() }
+    });
+    if raised != place.value() {
+        edits.set(place, &raised);
+    }
+    let arguments: Vec<_> = place.all("*").collect();
+    for (flag, argument) in arguments.iter().zip(arguments.iter().skip(1)) {
+        if ["-source", "-target", "--release", "--source", "--target"].contains(&flag.value()) {
+            edits.define(model, *argument, &target.to_string(), &outdated);
+        }
+    }
+    if let Some(required) = place.get("version").filter(|_| place.element.name == "requireJavaVersion") {
+        let excludes = |range: &str| range.starts_with(['[', '(']) && !accepts_jdk(range, target.level());
+        if excludes(&model.expand(required.value())) {
+            edits.define(model, required, &format!("[{target},)"), &excludes);
+        }
+    }
+}
+
+/// A profile that was active because of the old JDK's version stays active, unless another one takes over from it.
+pub fn keep_profiles_active(case: &Case) -> Changes {
+    let (old, new) = (case.original.reactor.jdk(), case.target.level());
+    case.edit_poms(|edits, _, model| {
+        let conditions: Vec<_> = model.pom().place().all("profiles/profile/activation/jdk").collect();
+        let is_succeeded = conditions.iter().any(|jdk| accepts_jdk(jdk.value(), new) && !accepts_jdk(jdk.value(), old));
+        for profile in model.pom().place().all("profiles/profile").filter(|_| !is_succeeded) {
+            let stays_by_default = profile.element.text("activation/activeByDefault") == Some("true");
+            let for_old_jdk_only = profile.descendants().any(|place| ["tools.jar", "bootclasspath", "alpn", "endorsed"].iter().any(|mark| place.value().contains(mark)));
+            let pinned = profile.get("activation/jdk").filter(|jdk| !jdk.value().starts_with(['[', '(', '!']) && accepts_jdk(jdk.value(), old) && !accepts_jdk(jdk.value(), new));
+            if let Some(jdk) = pinned.filter(|_| !stays_by_default && !for_old_jdk_only) {
+                edits.set(jdk, &format!("[{},)", jdk.value()));
+            }
+        }
+        Ok(())
+    })
+}

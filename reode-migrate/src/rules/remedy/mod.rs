@@ -1,0 +1,196 @@
+//! The changes that a rule can make.
+
+mod base64;
+mod dependencies;
+mod flags;
+mod level;
+mod names;
+mod settings;
+mod spring;
+mod syntax;
+mod versions;
+
+use std::collections::BTreeSet;
+
+use serde::Deserialize;
+
+use super::book::{Expression, Rule};
+use super::evidence::Sightings;
+use crate::error::Error;
+use crate::java::Java;
+use crate::level::Target;
+use crate::pom::{Artifact, Edits, Model, Pattern};
+use crate::project::{Module, Project};
+use crate::text::Replacement;
+use crate::tree::FileEdit;
+
+/// In any text of a remedy, `{1}` and `{2}` are the symptom's groups and `{target}` is the target.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum Remedy {
+    /// Raises every version of `artifacts` that is below a floor.
+    Raise { artifacts: Pattern, below: String, to: String },
+    /// Raises a plugin to the newest release of its major version, or else to the newest of all.
+    RaiseToNewest(String),
+    /// Adds a dependency, unless the module has it or one of `unless`. By default, in the scope of the evidence.
+    Add { artifact: Artifact, scope: Option<String>, unless: Option<Pattern> },
+    /// Holds a dependency at the version that it had before the upgrade.
+    Keep(Pattern),
+    /// Adds a dependency to a plugin.
+    AddToPlugin { plugin: String, artifact: Artifact },
+    /// Replaces a dependency or plugin with another.
+    Swap { from: Pattern, to: Artifact },
+    /// Removes a dependency or plugin.
+    Remove(Pattern),
+    /// Sets a plugin's setting.
+    Configure { plugin: String, setting: String, value: String },
+    /// Gives a plugin's setting another name.
+    RenameSetting { plugin: String, from: String, to: String },
+    /// Removes settings of a plugin.
+    DropSettings { plugin: String, names: Vec<String> },
+    /// Adds a flag for the tests' JVM.
+    TestFlag(String),
+    /// Adds a flag for Maven's own JVM.
+    MavenFlag(String),
+    /// Adds an argument for the compiler.
+    CompilerFlag(String),
+    /// Removes the JVM flags that match.
+    DropFlags(Expression),
+    /// Moves a type or a package, in code and in configuration.
+    Rename { from: String, to: String },
+    /// Renames a method in the files that have the evidence.
+    RenameMethod { from: String, to: String },
+    /// Replaces a class's constructor with its static method, in the files that showed the symptom.
+    Factory { class: String, method: String },
+    /// Removes the imports that match and that nothing uses.
+    DropUnusedImports(Expression),
+    /// Replaces text in the configuration files whose path matches `files`.
+    Replace { files: Expression, pattern: Expression, with: String },
+    /// Sets a Spring Boot property, unless the project sets it.
+    BootProperty { key: String, value: String },
+    /// A change that takes code to describe.
+    Rewrite(Rewrite),
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Rewrite {
+    Level,
+    JdkProfiles,
+    Base64,
+    TransactionConfiguration,
+    Log4jListener,
+    SilentRunner,
+    AmbiguousImport,
+    StraySemicolons,
+    MovedClasses,
+    DroppedLibraries,
+    UnmanagedVersions,
+}
+
+type Changes = Result<Vec<FileEdit>, Error>;
+
+impl Remedy {
+    /// How often to call [`Self::apply`], with the project read afresh in between.
+    pub fn passes(&self) -> usize {
+        if matches!(self, Self::Raise { .. }) { versions::PASSES } else { 1 }
+    }
+
+    pub fn apply(&self, case: &Case, pass: usize) -> Changes {
+        match self {
+            Self::Raise { artifacts, below, to } => versions::raise(case, artifacts, below, to, pass),
+            Self::RaiseToNewest(plugin) => versions::raise_to_newest(case, &case.fill(plugin)),
+            Self::Add { artifact, scope, unless } => dependencies::add(case, &case.fill(&artifact.to_string()).into(), scope.as_deref(), unless.as_ref()),
+            Self::Keep(artifacts) => dependencies::keep(case, artifacts),
+            Self::AddToPlugin { plugin, artifact } => dependencies::add_to_plugin(case, &case.fill(plugin), artifact),
+            Self::Swap { from, to } => dependencies::swap(case, from, to),
+            Self::Remove(artifacts) => dependencies::remove(case, artifacts),
+            Self::Configure { plugin, setting, value } => settings::configure(case, plugin, setting, &case.fill(value)),
+            Self::RenameSetting { plugin, from, to } => settings::rename(case, plugin, from, to),
+            Self::DropSettings { plugin, names } => settings::drop_named(case, plugin, names),
+            Self::TestFlag(flag) => flags::for_tests(case, &case.fill(flag)),
+            Self::MavenFlag(flag) => flags::for_maven(case, &case.fill(flag)),
+            Self::CompilerFlag(flag) => flags::for_compiler(case, &case.fill(flag)),
+            Self::DropFlags(Expression(flags)) => flags::drop_matching(case, flags),
+            Self::Rename { from, to } => names::rename(case, &[(from.clone(), to.clone())]),
+            Self::RenameMethod { from, to } => names::rename_method(case, from, to),
+            Self::Factory { class, method } => case.rewrite(case.failing(), |java| syntax::factory(java, class, method)),
+            Self::DropUnusedImports(Expression(imports)) => names::drop_unused_imports(case, imports),
+            Self::Replace { files, pattern, with } => settings::replace(case, &files.0, &pattern.0, with),
+            Self::BootProperty { key, value } => spring::boot_property(case, key, value),
+            Self::Rewrite(Rewrite::Level) => level::raise(case),
+            Self::Rewrite(Rewrite::JdkProfiles) => level::keep_profiles_active(case),
+            Self::Rewrite(Rewrite::Base64) => case.rewrite(case.sighted(), base64::rewrite),
+            Self::Rewrite(Rewrite::TransactionConfiguration) => case.rewrite(case.sighted(), spring::transaction_configuration),
+            Self::Rewrite(Rewrite::Log4jListener) => spring::log4j_listener(case),
+            Self::Rewrite(Rewrite::SilentRunner) => case.rewrite(case.sighted(), syntax::silent_runner),
+            Self::Rewrite(Rewrite::AmbiguousImport) => case.rewrite(case.failing(), |java| syntax::import(java, &case.fill("{1}"))),
+            Self::Rewrite(Rewrite::StraySemicolons) => case.rewrite(case.failing(), syntax::stray_semicolons),
+            Self::Rewrite(Rewrite::MovedClasses) => names::follow_moves(case),
+            Self::Rewrite(Rewrite::DroppedLibraries) => dependencies::restore(case),
+            Self::Rewrite(Rewrite::UnmanagedVersions) => dependencies::pin_unmanaged(case),
+        }
+    }
+}
+
+pub fn fill(text: &str, target: Target, captures: &[String]) -> String {
+    let text = text.replace("{target}", &target.to_string());
+    captures.iter().zip(1..).fold(text, |text, (capture, number)| text.replace(&format!("{{{number}}}"), capture))
+}
+
+/// A rule, and the part of the project that it applies to.
+pub struct Case<'a> {
+    pub target: Target,
+    pub rule: &'a Rule,
+    pub project: &'a Project,
+    pub original: &'a Project,
+    pub sightings: &'a Sightings,
+    pub modules: Vec<&'a Module>,
+    pub captures: &'a [String],
+    /// The files whose diagnostics showed the symptom.
+    pub files: &'a BTreeSet<String>,
+}
+
+impl<'a> Case<'a> {
+    fn fill(&self, text: &str) -> String {
+        fill(text, self.target, self.captures)
+    }
+
+    /// Gathers the POM edits of all the modules.
+    fn edit_poms(&self, mut edit: impl FnMut(&mut Edits<'a>, &'a Module, &'a Model) -> Result<(), Error>) -> Changes {
+        let mut edits = Edits::default();
+        self.modules.iter().try_for_each(|module| edit(&mut edits, module, &module.model))?;
+        Ok(edits.finish())
+    }
+
+    fn covers(&self, file: &str) -> bool {
+        self.project.module_of(file).is_some_and(|owner| self.modules.iter().any(|module| module.path == owner.path))
+    }
+
+    /// The Java files that have the rule's evidence.
+    fn sighted(&self) -> Vec<&'a str> {
+        self.sightings.files(self.rule).map(|(file, _)| file).filter(|file| self.covers(file)).collect()
+    }
+
+    /// The Java files that showed the symptom.
+    fn failing(&self) -> Vec<&'a str> {
+        self.files.iter().map(String::as_str).filter(|file| file.ends_with(".java") && self.project.tree().contains(file)).collect()
+    }
+
+    fn rewrite(&self, files: Vec<&str>, rewrite: impl Fn(&Java) -> Vec<Replacement>) -> Changes {
+        let edit = |file: &str| {
+            let java = Java::read(self.project, file)?;
+            Ok(FileEdit { path: file.to_owned(), splices: java.text.splices(rewrite(&java)) })
+        };
+        files.into_iter().map(edit).collect()
+    }
+
+    /// Adds a line to a file, which is created if need be.
+    fn append_line(&self, file: &str, line: &str) -> Result<FileEdit, Error> {
+        let text = self.project.text(file)?;
+        let (old, path) = (text.as_str(), file.to_owned());
+        let gap = if old.is_empty() || old.ends_with('\n') { "" } else { "\n" };
+        let splices = text.splices(vec![Replacement::insert(old.len(), format!("{gap}{line}\n"))]);
+        Ok(FileEdit { path, splices })
+    }
+}

@@ -1,0 +1,48 @@
+//! Changes plugins' settings and configuration files.
+
+use regex::Regex;
+
+use super::{Case, Changes};
+use crate::pom::Place;
+use crate::text::Replacement;
+use crate::tree::FileEdit;
+
+pub fn configure(case: &Case, plugin: &str, setting: &str, value: &str) -> Changes {
+    case.edit_poms(|edits, _, model| {
+        if model.plugin(plugin).next().is_some() && model.setting(plugin, setting).is_none_or(|old| model.expand(old.value()) != value) {
+            edits.put_in_plugin(model, plugin, &format!("configuration/{setting}"), value);
+        }
+        Ok(())
+    })
+}
+
+pub fn rename(case: &Case, plugin: &str, from: &str, to: &str) -> Changes {
+    case.edit_poms(|edits, _, model| {
+        let declarations = model.mentions().filter(|(_, artifact)| artifact.id == plugin).map(|(place, _)| place);
+        for configuration in declarations.flat_map(Place::descendants).filter(|place| place.get(to).is_none()) {
+            configuration.get(from).into_iter().for_each(|setting| edits.rename(setting, to));
+        }
+        Ok(())
+    })
+}
+
+pub fn replace(case: &Case, files: &Regex, pattern: &Regex, with: &str) -> Changes {
+    let edit = |file: &str| {
+        let text = case.project.text(file)?;
+        let replacements = pattern.captures_iter(text.as_str()).map(|found| {
+            let mut expanded = String::new();
+            found.expand(with, &mut expanded);
+            Replacement::new(found.get_match().range(), expanded)
+        });
+        Ok(FileEdit { path: file.to_owned(), splices: text.splices(replacements.collect()) })
+    };
+    case.project.config_files().filter(|file| files.is_match(file) && case.covers(file)).map(edit).collect()
+}
+
+pub fn drop_named(case: &Case, plugin: &str, names: &[String]) -> Changes {
+    case.edit_poms(|edits, _, model| {
+        let settings = model.plugin(plugin).flat_map(Place::descendants);
+        settings.filter(|setting| names.contains(&setting.element.name)).for_each(|setting| edits.remove(setting));
+        Ok(())
+    })
+}

@@ -1,0 +1,79 @@
+//! Raises versions where they are defined.
+
+use super::{Case, Changes};
+use crate::pom::{Artifact, Node, Pattern, Place};
+use crate::project::Project;
+use crate::version;
+
+/// The project's own declarations come first, because a new parent may settle the rest. Then the properties of parents
+/// outside the project are overridden, and what is still too old is pinned.
+pub const PASSES: usize = 3;
+
+pub fn raise(case: &Case, family: &Pattern, floor: &str, to: &str, pass: usize) -> Changes {
+    let is_old = |artifact: &Artifact| family.matches(artifact) && version::is_below(&artifact.version, floor);
+    let outdated = |text: &str| version::is_below(text, floor);
+    case.edit_poms(|edits, module, model| {
+        if pass == 0 {
+            let is_own = |artifact: &Artifact| case.project.module_named(&artifact.id).is_some();
+            for (place, _) in model.mentions().filter(|(_, artifact)| is_old(artifact) && !is_own(artifact)) {
+                match place.get("version") {
+                    Some(version) if is_shared(case.project, version, family) => edits.set(version, to),
+                    Some(version) => drop(edits.define(model, version, to, &outdated)),
+                    None => {}
+                }
+            }
+            return Ok(());
+        }
+        let is_needed = |id: &str| case.project.uses(module).map(|uses| uses.iter().any(|used| used.id == id && is_old(used)));
+        if pass == 1 {
+            let paths = ["dependencies/dependency", "dependencyManagement/dependencies/dependency", "build/plugins/plugin", "build/pluginManagement/plugins/plugin"];
+            for place in paths.iter().flat_map(|path| model.all(path)).filter(|place| !place.is_local()) {
+                let artifact = model.artifact(place.element);
+                if is_old(&artifact) && (place.element.text("scope") == Some("import") || is_needed(&artifact.id)?) {
+                    place.get("version").map(|version| edits.define(model, version, to, &outdated));
+                }
+            }
+            return Ok(());
+        }
+        for plugin in model.plugins().iter().filter(|plugin| is_old(plugin)) {
+            edits.put_in_plugin(model, &plugin.id, "version", to);
+        }
+        for library in case.project.libraries(module)?.iter().filter(|library| is_old(&library.artifact)) {
+            let raised = Artifact { id: library.artifact.id.clone(), version: to.to_owned() };
+            let inherited = model.all("dependencies/dependency").find(|place| model.artifact(place.element) == library.artifact);
+            let managed = model.all("dependencyManagement/dependencies/dependency").any(|place| model.artifact(place.element) == raised);
+            // Not every member of a family lives on in its later releases.
+            if managed || case.project.reactor.catalog.file(&raised, ".pom")?.is_none() {
+                continue;
+            }
+            let dependency = Node::artifact("dependency", &raised);
+            match inherited {
+                Some(place) => edits.add(model.top().place(), "dependencies", dependency.with("scope", &model.value(place.element, "scope"))),
+                None => edits.add(model.top().place(), "dependencyManagement/dependencies", dependency),
+            }
+        }
+        Ok(())
+    })
+}
+
+/// Whether `version` refers to a property that also sets the version of something outside `family`.
+fn is_shared(project: &Project, version: Place, family: &Pattern) -> bool {
+    let mut mentions = project.modules.iter().flat_map(|module| module.model.mentions());
+    version.property_name().is_some() && mentions.any(|(other, artifact)| other.element.text("version") == Some(version.value()) && !family.names(&artifact.id))
+}
+
+pub fn raise_to_newest(case: &Case, id: &str) -> Changes {
+    case.edit_poms(|edits, _, model| {
+        let Some(plugin) = model.plugins().into_iter().find(|plugin| plugin.id == id) else { return Ok(()) };
+        let mut newer = case.project.reactor.catalog.versions(&plugin)?;
+        newer.retain(|release| version::is_below(&plugin.version, release) && version::is_stable(release));
+        let same_major = newer.iter().rfind(|release| release.split('.').next() == plugin.version.split('.').next());
+        if let Some(to) = same_major.or(newer.last()) {
+            let defined = model.plugin(id).find_map(|declaration| declaration.get("version"));
+            if !defined.is_some_and(|version| edits.define(model, version, to, &|old| version::is_below(old, to))) {
+                edits.put_in_plugin(model, id, "version", to);
+            }
+        }
+        Ok(())
+    })
+}

@@ -1,0 +1,109 @@
+//! What stands in an upgrade's way, before any build shows it.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+
+use super::Book;
+use super::classpath::Shift;
+use super::evidence::Sightings;
+use crate::error::Error;
+use crate::maven::{Diagnostic, DiagnosticKind};
+use crate::pom::Artifact;
+use crate::project::{Module, Project};
+use crate::text::pattern;
+use crate::version;
+
+/// A removed API that the project uses, or a library or plugin below the target's floor.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Risk {
+    /// The rule that deals with it.
+    pub rule: String,
+    /// What is at risk, and why.
+    pub message: String,
+    /// The first file that shows it.
+    pub file: String,
+    /// The line in that file, where there is one.
+    pub line: Option<usize>,
+}
+
+pub fn risks(book: &Book, project: &Project) -> Result<Vec<Risk>, Error> {
+    let sightings = Sightings::of(book, project)?;
+    let mut risks = Vec::new();
+    for rule in &book.rules {
+        for module in project.built() {
+            if (rule.floor.is_none() && (rule.evidence.code.is_none() || rule.symptom.is_some())) || !rule.holds(book, module, project, project, &sightings)? {
+                continue;
+            }
+            let risk = |message, file: &str, line| Risk { rule: rule.id.clone(), message, file: file.to_owned(), line };
+            match rule.floor.as_ref().and_then(|floor| Some((floor, floor.at(book.target)?.0))) {
+                Some((floor, needs)) => {
+                    let below = project.uses(module)?.iter().find(|used| floor.artifacts.matches(used) && version::is_below(&used.version, needs));
+                    risks.extend(below.map(|used| {
+                        let (file, line) = declaration(module, used);
+                        risk(format!("{used} is below {needs}, its floor for Java {}", book.target), &file, line)
+                    }));
+                }
+                None => risks.extend(sightings.files(rule).next().map(|(file, line)| risk(rule.reason.clone(), file, Some(line)))),
+            }
+            break;
+        }
+    }
+    Ok(risks)
+}
+
+/// Where the project names `artifact`; else the module's POM.
+fn declaration(module: &Module, artifact: &Artifact) -> (String, Option<usize>) {
+    let found = module.model.mentions().find(|(_, named)| named.id == artifact.id);
+    found.and_then(|(place, _)| Some((place.pom.path.clone()?, Some(place.line())))).unwrap_or_else(|| (module.path.clone(), None))
+}
+
+/// What keeps `project` from running on the target, even if no test shows it.
+pub fn incompatibilities(book: &Book, project: &Project, original: &Project) -> Result<Vec<Diagnostic>, Error> {
+    let mut found = Vec::new();
+    for known in &book.incompatibilities {
+        for module in project.built().filter(|module| module.has_code()) {
+            if let Some(library) = project.libraries(module)?.iter().find(|library| known.artifacts.matches(&library.artifact)) {
+                let (file, line) = declaration(module, &library.artifact);
+                let message = format!("{} does not run on Java {}: {}", library.artifact, book.target, known.reason);
+                found.push(Diagnostic { line, ..Diagnostic::new(DiagnosticKind::Incompatible, Some(file), message) });
+                break;
+            }
+        }
+    }
+    found.extend(dropped_classes(project, original)?);
+    Ok(found)
+}
+
+/// Classes that the application's configuration loads by name, and that a raised library no longer has.
+fn dropped_classes(project: &Project, original: &Project) -> Result<Vec<Diagnostic>, Error> {
+    static LOADED: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r#"(?s:<!--.*?-->)|(?m:^\s*#.*)|(?i:class(?:-?name)?|driver|dialect)(?:>|\s*[=:]|"\s+value=)\s*["']?((?:[a-z][a-z0-9_]*\.)+[A-Z][A-Za-z0-9_]*)"#)
+    });
+    let (mut shifts, mut seen, mut found) = (HashMap::new(), BTreeSet::new(), Vec::new());
+    for file in project.config_files().filter(|file| !project.is_test(file)) {
+        let Some(module) = project.module_of(file).filter(|module| module.built) else { continue };
+        let text = project.text(file)?;
+        for class in LOADED.captures_iter(text.as_str()).filter_map(|found| found.get(1)) {
+            if !shifts.contains_key(&module.path) {
+                shifts.insert(&module.path, Shift::of(module, project, original)?.dropped);
+            }
+            if let Some(library) = shifts.get(&module.path).and_then(|dropped| dropped.get(class.as_str())).filter(|_| seen.insert((file, class.as_str().to_owned()))) {
+                let message = format!("the configuration loads {}, which was in {} and is gone", class.as_str(), library.artifact);
+                let line = Some(text.line_of(class.start()));
+                found.push(Diagnostic { line, ..Diagnostic::new(DiagnosticKind::Incompatible, Some(file.to_owned()), message) });
+            }
+        }
+    }
+    Ok(found)
+}
+
+impl std::fmt::Display for Risk {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let line = self.line.map(|line| format!(":{line}")).unwrap_or_default();
+        write!(f, "{}{line}: {}", self.file, self.message)
+    }
+}

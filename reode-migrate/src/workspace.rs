@@ -1,0 +1,126 @@
+//! The folders of a run. The user's tree is read once, into a snapshot; everything else happens to copies.
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+use walkdir::DirEntry;
+
+use crate::error::{At, Error};
+use crate::tree::{self, Tree};
+
+pub struct Workspace {
+    folder: TempDir,
+    /// The project folder's name, which builds can depend on.
+    name: PathBuf,
+    out: PathBuf,
+    cache: PathBuf,
+}
+
+/// A throw-away copy of a project, and an empty home folder for its build.
+pub struct Scratch {
+    pub project: PathBuf,
+    pub home: PathBuf,
+    _folder: TempDir,
+}
+
+impl Workspace {
+    pub fn create(cache: &Path, project: &Path, out: PathBuf) -> Result<Self, Error> {
+        let runs = cache.join("runs");
+        fs::create_dir_all(&runs).at(&runs)?;
+        let folder = TempDir::with_prefix_in("run-", runs.canonicalize().at(&runs)?).at(&runs)?;
+        Ok(Self { folder, name: project.file_name().unwrap_or("project".as_ref()).into(), out, cache: cache.canonicalize().at(cache)? })
+    }
+
+    pub fn out(&self) -> &Path {
+        &self.out
+    }
+
+    pub fn write_log(&self, name: &str, log: &str) -> Result<(), Error> {
+        fs::create_dir_all(&self.out).and_then(|()| fs::write(self.out.join(name), log)).at(self.out.join(name))
+    }
+
+    /// Copies the user's `project`, with its git history, which builds ask for their version.
+    pub fn snapshot(&self, project: &Path, name: &str) -> Result<Tree, Error> {
+        let snapshot = self.folder.path().join(name);
+        let ours: Vec<_> = [&self.out, &self.cache].into_iter().filter(|folder| folder.starts_with(project)).collect();
+        let wanted = |entry: &Result<DirEntry, Error>| !entry.as_ref().is_ok_and(|entry| ours.iter().any(|folder| entry.path().starts_with(folder)));
+        copy(project, &snapshot, tree::sources(project).filter(wanted), copy_file)?;
+        copy_git(project, &snapshot, copy_file)?;
+        Tree::open(&snapshot)
+    }
+
+    /// Where the steps make their changes.
+    pub fn working_copy(&self) -> PathBuf {
+        self.folder.path().join("upgraded")
+    }
+
+    /// Makes the working copy hold `tree`, whatever it held before.
+    pub fn set_working_copy(&self, tree: &Tree) -> Result<(), Error> {
+        let folder = self.working_copy();
+        if folder.exists() {
+            fs::remove_dir_all(&folder).at(&folder)?;
+        }
+        write(tree, &folder)
+    }
+
+    pub fn scratch(&self, tree: &Tree) -> Result<Scratch, Error> {
+        let folder = TempDir::with_prefix_in("build-", self.folder.path()).at(self.folder.path())?;
+        let (project, home) = (folder.path().join("work").join(&self.name), folder.path().join("home"));
+        fs::create_dir(&home).at(&home)?;
+        write(tree, &project)?;
+        // The sandbox keeps `.git` read-only, so links are as good as copies.
+        copy_git(tree.root(), &project, |from, to| fs::hard_link(from, to).or_else(|_| copy_file(from, to)))?;
+        Ok(Scratch { project, home, _folder: folder })
+    }
+}
+
+fn write(tree: &Tree, folder: &Path) -> Result<(), Error> {
+    copy(tree.root(), folder, tree::sources(tree.root()), copy_file)?;
+    for (path, bytes) in tree.edited() {
+        let file = prepare(folder, path)?;
+        fs::write(&file, bytes).at(&file)?;
+    }
+    Ok(())
+}
+
+/// Makes the folders for `path` below `root`. A link on the way could lead anywhere, so it is refused.
+pub fn prepare(root: &Path, path: &str) -> Result<PathBuf, Error> {
+    let file = root.join(path);
+    if let Some(link) = file.ancestors().take_while(|above| *above != root).find(|above| above.is_symlink()) {
+        return Err(std::io::Error::other("a change would be written through this symbolic link; replace it with what it points at")).at(link);
+    }
+    file.parent().map_or(Ok(()), fs::create_dir_all).at(&file)?;
+    Ok(file)
+}
+
+type CopyFile = fn(&Path, &Path) -> std::io::Result<()>;
+
+fn copy_file(from: &Path, to: &Path) -> std::io::Result<()> {
+    fs::copy(from, to)?;
+    fs::set_permissions(to, Permissions::from_mode(fs::metadata(to)?.permissions().mode() & 0o777 | 0o600))
+}
+
+fn copy_git(from: &Path, to: &Path, copy_file: CopyFile) -> Result<(), Error> {
+    let git = from.join(".git");
+    if git.is_dir() { copy(&git, &to.join(".git"), tree::walk(&git, |_| true), copy_file) } else { Ok(()) }
+}
+
+/// Copies folders, files and links as such, and leaves out sockets and devices.
+fn copy(from: &Path, to: &Path, entries: impl Iterator<Item = Result<DirEntry, Error>>, copy_file: CopyFile) -> Result<(), Error> {
+    fs::create_dir_all(to).at(to)?;
+    for entry in entries {
+        let entry = entry?;
+        let (source, kind) = (entry.path(), entry.file_type());
+        let target = to.join(source.strip_prefix(from).unwrap_or(source));
+        if kind.is_dir() {
+            fs::create_dir(&target).at(&target)?;
+        } else if kind.is_symlink() {
+            symlink(fs::read_link(source).at(source)?, &target).at(&target)?;
+        } else if kind.is_file() {
+            copy_file(source, &target).at(source)?;
+        }
+    }
+    Ok(())
+}
