@@ -129,6 +129,7 @@ fn private_device(name: &str, scratch: &Path) -> io::Result<(PathBuf, Entry)> {
     let (device, copy) = (Path::new("/dev").join(name), scratch.join(name));
     mknodat(CWD, &copy, FileType::CharacterDevice, Mode::empty(), device.metadata()?.rdev())?;
     fs::set_permissions(&copy, Permissions::from_mode(0o666))?;
+    // Fails on a `nodev` file system. Not `copy` itself, because `tty` opens only for a process with a terminal.
     File::open(scratch.join(DEVICES[0]))?;
     Ok((device, Entry::Device(copy)))
 }

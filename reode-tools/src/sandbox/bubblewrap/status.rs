@@ -37,7 +37,7 @@ impl Status {
         let mut line = String::new();
         reports.read_line(&mut line).await?;
         let init = Report::parse(&line).child_pid.and_then(Pid::from_raw);
-        // Only ever polled, for which any descriptor can stand in for a pipe. Without one, the init has already gone.
+        // Only ever polled, for which any descriptor can stand in for a pipe.
         let death = init.and_then(|init| pidfd_open(init, PidfdFlags::empty()).ok());
         let death = death.map(pipe::Receiver::from_owned_fd_unchecked).transpose()?;
         Ok(Self { reports, init, death })
