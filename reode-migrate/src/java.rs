@@ -61,7 +61,9 @@ impl Java {
 
     pub fn package(&self) -> &str {
         let declaration = children(self.root()).find(|node| node.kind() == "package_declaration");
-        declaration.and_then(|node| children(node).find(|child| child.kind().ends_with("identifier"))).map_or("", |name| self.source(name))
+        declaration
+            .and_then(|node| children(node).find(|child| child.kind().ends_with("identifier")))
+            .map_or("", |name| self.source(name))
     }
 
     pub fn imports(&self) -> impl Iterator<Item = Import<'_>> {
@@ -74,20 +76,30 @@ impl Java {
 
     /// Every node after the package and the imports.
     pub fn body(&self) -> impl Iterator<Item = Node<'_>> {
-        children(self.root()).filter(|node| !["import_declaration", "package_declaration"].contains(&node.kind())).flat_map(walk)
+        children(self.root())
+            .filter(|node| !["import_declaration", "package_declaration"].contains(&node.kind()))
+            .flat_map(walk)
     }
 
     /// The places where the body uses `name` by itself, not as part of a longer name.
     pub fn uses<'a>(&'a self, name: &'a str) -> impl Iterator<Item = Node<'a>> {
         let is_qualified = |node: Node| node.prev_sibling().is_some_and(|previous| previous.kind() == ".");
-        self.body().filter(move |&node| ["identifier", "type_identifier"].contains(&node.kind()) && self.source(node) == name && !is_qualified(node))
+        self.body().filter(move |&node| {
+            ["identifier", "type_identifier"].contains(&node.kind()) && self.source(node) == name && !is_qualified(node)
+        })
     }
 
     /// Whether the simple name of the type `qualified` stands for it in this file.
     pub fn sees(&self, qualified: &str) -> bool {
         let mut imports: Vec<_> = self.imports().filter(|import| !import.is_static).collect();
         imports.sort_by_key(|import| import.is_wildcard);
-        let decides = |import: &&Import| if import.is_wildcard { import.name == qualifier(qualified) } else { import.simple_name() == simple_name(qualified) };
+        let decides = |import: &&Import| {
+            if import.is_wildcard {
+                import.name == qualifier(qualified)
+            } else {
+                import.simple_name() == simple_name(qualified)
+            }
+        };
         imports.iter().find(decides).is_some_and(|import| import.is_wildcard || import.name == qualified)
     }
 }

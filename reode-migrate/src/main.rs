@@ -90,20 +90,30 @@ impl Common {
 async fn run(cli: Cli, cancel: CancellationToken) -> Result<(String, bool), Error> {
     let judged = |report: Report| (report.to_string(), report.verdict.is_success());
     match (cli.command, cli.project.zip(cli.common)) {
-        (Some(Command::Verify { before, after, common }), _) => reode_migrate::verify(&before, &after, &common.options(cancel)).await.map(judged),
-        (None, Some((project, common))) if cli.dry_run => Ok((reode_migrate::plan(&project, &common.options(cancel)).await?.to_string(), true)),
+        (Some(Command::Verify { before, after, common }), _) => {
+            reode_migrate::verify(&before, &after, &common.options(cancel)).await.map(judged)
+        }
+        (None, Some((project, common))) if cli.dry_run => {
+            Ok((reode_migrate::plan(&project, &common.options(cancel)).await?.to_string(), true))
+        }
         (None, Some((project, common))) => {
             let then = if cli.apply { Then::Apply } else { Then::Keep };
             reode_migrate::upgrade(&project, &common.options(cancel), then).await.map(judged)
         }
-        (None, None) => clap::Error::raw(clap::error::ErrorKind::MissingRequiredArgument, "name a project, and a target with --to\n").exit(),
+        (None, None) => clap::Error::raw(
+            clap::error::ErrorKind::MissingRequiredArgument,
+            "name a project, and a target with --to\n",
+        )
+        .exit(),
     }
 }
 
 #[tokio::main]
 async fn main() -> ExitCode {
     let (cli, cancel) = (Cli::parse(), CancellationToken::new());
-    for mut signal in [SignalKind::interrupt(), SignalKind::terminate()].into_iter().filter_map(|kind| signal(kind).ok()) {
+    for mut signal in
+        [SignalKind::interrupt(), SignalKind::terminate()].into_iter().filter_map(|kind| signal(kind).ok())
+    {
         let cancel = cancel.clone();
         tokio::spawn(async move { signal.recv().await.map(|()| cancel.cancel()) });
     }

@@ -38,7 +38,9 @@ impl Patch {
     pub fn between(before: &Tree, after: &Tree) -> Result<Self, Error> {
         let mut patch = Self::default();
         for path in before.differences(after)? {
-            let name = |tree: &Tree, side| if tree.contains(&path) { quoted(&format!("{side}/{path}")) } else { "/dev/null".to_owned() };
+            let name = |tree: &Tree, side| {
+                if tree.contains(&path) { quoted(&format!("{side}/{path}")) } else { "/dev/null".to_owned() }
+            };
             patch.add(&name(before, "a"), &name(after, "b"), &before.read(&path)?, &after.read(&path)?);
         }
         Ok(patch)
@@ -68,7 +70,9 @@ impl Patch {
 
 fn quoted(name: &str) -> String {
     if name.contains(|c: char| c.is_control() || "\"\\".contains(c)) {
-        let escape = |byte: u8| if byte.is_ascii_alphanumeric() { char::from(byte).to_string() } else { format!("\\{byte:03o}") };
+        let escape = |byte: u8| {
+            if byte.is_ascii_alphanumeric() { char::from(byte).to_string() } else { format!("\\{byte:03o}") }
+        };
         format!("\"{}\"", name.bytes().map(escape).collect::<String>())
     } else if name.contains(' ') {
         format!("{name}\t")

@@ -15,7 +15,11 @@ pub struct Progress {
 
 impl Default for Progress {
     fn default() -> Self {
-        Self { bars: MultiProgress::with_draw_target(ProgressDrawTarget::hidden()), status: ProgressBar::hidden(), shown: false }
+        Self {
+            bars: MultiProgress::with_draw_target(ProgressDrawTarget::hidden()),
+            status: ProgressBar::hidden(),
+            shown: false,
+        }
     }
 }
 
@@ -24,7 +28,8 @@ impl Progress {
     pub fn stderr() -> Self {
         let bars = MultiProgress::new();
         let style = ProgressStyle::with_template("{spinner} {prefix} {elapsed} {wide_msg}");
-        let status = bars.add(ProgressBar::new_spinner().with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner())));
+        let status =
+            bars.add(ProgressBar::new_spinner().with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner())));
         if stderr().is_terminal() {
             status.enable_steady_tick(Duration::from_millis(120));
         }

@@ -43,13 +43,24 @@ impl Module {
         let setting = model.setting(COMPILER, "encoding").map(|place| model.expand(place.value()));
         let label = setting.or_else(|| model.property("project.build.sourceEncoding"));
         let encoding = label.and_then(|label| Encoding::for_label(label.as_bytes())).unwrap_or(UTF_8);
-        let named = model.all("build/testSourceDirectory").chain(model.all("build/testResources/testResource/directory"));
+        let named =
+            model.all("build/testSourceDirectory").chain(model.all("build/testResources/testResource/directory"));
         let in_tree = |place: Place| {
             let folder = model.expand(place.value()).replace("${basedir}", ".").replace("${project.basedir}", ".");
-            tree::join(tree::folder(&path), &folder).filter(|folder| !folder.contains("src/main") && *folder != tree::folder(&path))
+            tree::join(tree::folder(&path), &folder)
+                .filter(|folder| !folder.contains("src/main") && *folder != tree::folder(&path))
         };
         let test_folders = named.filter_map(in_tree).collect();
-        Self { path, id: model.own_artifact().id, model, built: false, test_folders, encoding, resolution: OnceLock::new(), uses: OnceLock::new() }
+        Self {
+            path,
+            id: model.own_artifact().id,
+            model,
+            built: false,
+            test_folders,
+            encoding,
+            resolution: OnceLock::new(),
+            uses: OnceLock::new(),
+        }
     }
 
     pub fn folder(&self) -> &str {
@@ -69,7 +80,9 @@ impl Module {
         let executions = self.model.plugin(COMPILER).flat_map(|plugin| plugin.all("executions/execution"));
         let mut default = executions.filter(|execution| execution.element.text("id") == Some("default-compile"));
         let place = default.find_map(|execution| execution.get("configuration")?.get(name));
-        place.or_else(|| self.model.setting(COMPILER, name)).or_else(|| self.model.definition(&format!("maven.compiler.{name}")))
+        place
+            .or_else(|| self.model.setting(COMPILER, name))
+            .or_else(|| self.model.definition(&format!("maven.compiler.{name}")))
     }
 
     pub fn compiler_level(&self, name: &str) -> Option<Level> {
@@ -125,12 +138,16 @@ impl Project {
     }
 
     pub fn module(&self, path: &str) -> Option<&Module> {
-        self.module_of(path).filter(|module| module.path == path).or_else(|| self.modules.iter().find(|module| module.path == path))
+        self.module_of(path)
+            .filter(|module| module.path == path)
+            .or_else(|| self.modules.iter().find(|module| module.path == path))
     }
 
     /// The module whose folder is the nearest above `file`.
     pub fn module_of(&self, file: &str) -> Option<&Module> {
-        let mut folders = std::iter::successors(Some(tree::folder(file)), |folder| (!folder.is_empty()).then(|| tree::folder(folder)));
+        let mut folders = std::iter::successors(Some(tree::folder(file)), |folder| {
+            (!folder.is_empty()).then(|| tree::folder(folder))
+        });
         self.modules.get(*folders.find_map(|folder| self.by_folder.get(folder))?)
     }
 
@@ -171,7 +188,9 @@ impl Project {
         uses.extend(model.all("parent").map(|parent| model.artifact(parent.element)));
         for plugin in model.plugins() {
             let named = model.plugin(&plugin.id).flat_map(|declaration| declaration.descendants().skip(1));
-            uses.extend(named.filter(|place| place.get("artifactId").is_some()).map(|place| model.artifact(place.element)));
+            uses.extend(
+                named.filter(|place| place.get("artifactId").is_some()).map(|place| model.artifact(place.element)),
+            );
             uses.insert(plugin);
         }
         Ok(module.uses.get_or_init(|| uses))
@@ -197,22 +216,43 @@ impl Project {
 
     /// The files that configure the application or its tests, such as Spring's XML.
     pub fn config_files(&self) -> impl Iterator<Item = &str> {
-        let is_config = |file: &str| [".xml", ".properties", ".yml", ".yaml", ".factories"].iter().any(|ending| file.ends_with(ending));
+        let is_config = |file: &str| {
+            [".xml", ".properties", ".yml", ".yaml", ".factories"].iter().any(|ending| file.ends_with(ending))
+        };
         let in_sources = |file: &str| file.split('/').any(|part| ["src", "WEB-INF"].contains(&part));
-        self.tree().files().filter(move |file| is_config(file) && in_sources(file) && tree::file_name(file) != "pom.xml")
+        self.tree()
+            .files()
+            .filter(move |file| is_config(file) && in_sources(file) && tree::file_name(file) != "pom.xml")
     }
 }
 
 /// The elements of `pom`, in any profile, that say which Java a compiler or a checker is to take.
 pub fn level_settings<'a>(model: &'a Model, pom: &'a Pom) -> impl Iterator<Item = Place<'a>> {
-    const COMPILERS: [&str; 9] = ["compiler", "javadoc", "aspectj", "pmd", "enforcer", "kotlin", "gmavenplus", "processor", "delombok"];
+    const COMPILERS: [&str; 9] =
+        ["compiler", "javadoc", "aspectj", "pmd", "enforcer", "kotlin", "gmavenplus", "processor", "delombok"];
     const SETTINGS: [&str; 12] = [
-        "source", "target", "release", "testSource", "testTarget", "testRelease",
-        "compilerVersion", "complianceLevel", "targetJdk", "maxJdkVersion", "jvmTarget", "targetBytecode",
+        "source",
+        "target",
+        "release",
+        "testSource",
+        "testTarget",
+        "testRelease",
+        "compilerVersion",
+        "complianceLevel",
+        "targetJdk",
+        "maxJdkVersion",
+        "jvmTarget",
+        "targetBytecode",
     ];
-    let plugins = pom.plugins().filter(|plugin| COMPILERS.iter().any(|name| model.artifact(plugin.element).name().contains(name)));
+    let plugins = pom
+        .plugins()
+        .filter(|plugin| COMPILERS.iter().any(|name| model.artifact(plugin.element).name().contains(name)));
     let settings = plugins.flat_map(Place::descendants).filter(|place| SETTINGS.contains(&place.element.name.as_str()));
-    let is_property = |name: &str| ["maven.compiler.", "kotlin.compiler."].iter().any(|prefix| name.strip_prefix(prefix).is_some_and(|name| SETTINGS.contains(&name)));
+    let is_property = |name: &str| {
+        ["maven.compiler.", "kotlin.compiler."]
+            .iter()
+            .any(|prefix| name.strip_prefix(prefix).is_some_and(|name| SETTINGS.contains(&name)))
+    };
     let properties = pom.sections().flat_map(|section| section.all("properties/*"));
     settings.chain(properties.filter(move |property| is_property(&property.element.name)))
 }

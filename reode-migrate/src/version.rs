@@ -12,7 +12,8 @@ enum Piece {
 }
 
 fn pieces(version: &str) -> Vec<Piece> {
-    const PRE_RELEASES: [&[&str]; 5] = [&["alpha", "a"], &["beta", "b"], &["milestone", "m"], &["rc", "cr"], &["snapshot"]];
+    const PRE_RELEASES: [&[&str]; 5] =
+        [&["alpha", "a"], &["beta", "b"], &["milestone", "m"], &["rc", "cr"], &["snapshot"]];
     let version = version.to_ascii_lowercase();
     let runs = version.as_bytes().chunk_by(|a, b| {
         a.is_ascii_digit() && b.is_ascii_digit() || a.is_ascii_alphabetic() && b.is_ascii_alphabetic()
@@ -68,7 +69,8 @@ pub fn in_range(version: &str, range: &str) -> bool {
             let order = compare(version, bound);
             bound.trim().is_empty() || order == side || closed && order.is_eq()
         };
-        within(low, Ordering::Greater, !interval.starts_with('(')) && within(high, Ordering::Less, !interval.ends_with(')'))
+        within(low, Ordering::Greater, !interval.starts_with('('))
+            && within(high, Ordering::Less, !interval.ends_with(')'))
     })
 }
 
@@ -78,7 +80,8 @@ mod tests {
 
     #[test]
     fn versions_sort_as_in_maven() {
-        let rising = ["Hoxton.SR3", "1-alpha", "1.0.0-M5", "1.0-RC1", "1-SNAPSHOT", "1", "1-jre", "1.0.1", "1.2", "1.10"];
+        let rising =
+            ["Hoxton.SR3", "1-alpha", "1.0.0-M5", "1.0-RC1", "1-SNAPSHOT", "1", "1-jre", "1.0.1", "1.2", "1.10"];
         for pair in rising.windows(2) {
             assert!(is_below(pair[0], pair[1]) && !is_below(pair[1], pair[0]), "{pair:?}");
         }

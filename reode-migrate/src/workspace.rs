@@ -30,7 +30,12 @@ impl Workspace {
         let runs = cache.join("runs");
         fs::create_dir_all(&runs).at(&runs)?;
         let folder = TempDir::with_prefix_in("run-", runs.canonicalize().at(&runs)?).at(&runs)?;
-        Ok(Self { folder, name: project.file_name().unwrap_or("project".as_ref()).into(), out, cache: cache.canonicalize().at(cache)? })
+        Ok(Self {
+            folder,
+            name: project.file_name().unwrap_or("project".as_ref()).into(),
+            out,
+            cache: cache.canonicalize().at(cache)?,
+        })
     }
 
     pub fn out(&self) -> &Path {
@@ -45,7 +50,9 @@ impl Workspace {
     pub fn snapshot(&self, project: &Path, name: &str) -> Result<Tree, Error> {
         let snapshot = self.folder.path().join(name);
         let ours: Vec<_> = [&self.out, &self.cache].into_iter().filter(|folder| folder.starts_with(project)).collect();
-        let wanted = |entry: &Result<DirEntry, Error>| !entry.as_ref().is_ok_and(|entry| ours.iter().any(|folder| entry.path().starts_with(folder)));
+        let wanted = |entry: &Result<DirEntry, Error>| {
+            !entry.as_ref().is_ok_and(|entry| ours.iter().any(|folder| entry.path().starts_with(folder)))
+        };
         copy(project, &snapshot, tree::sources(project).filter(wanted), copy_file)?;
         copy_git(project, &snapshot, copy_file)?;
         Tree::open(&snapshot)
@@ -89,7 +96,10 @@ fn write(tree: &Tree, folder: &Path) -> Result<(), Error> {
 pub fn prepare(root: &Path, path: &str) -> Result<PathBuf, Error> {
     let file = root.join(path);
     if let Some(link) = file.ancestors().take_while(|above| *above != root).find(|above| above.is_symlink()) {
-        return Err(std::io::Error::other("a change would be written through this symbolic link; replace it with what it points at")).at(link);
+        return Err(std::io::Error::other(
+            "a change would be written through this symbolic link; replace it with what it points at",
+        ))
+        .at(link);
     }
     file.parent().map_or(Ok(()), fs::create_dir_all).at(&file)?;
     Ok(file)
@@ -108,7 +118,12 @@ fn copy_git(from: &Path, to: &Path, copy_file: CopyFile) -> Result<(), Error> {
 }
 
 /// Copies folders, files and links as such, and leaves out sockets and devices.
-fn copy(from: &Path, to: &Path, entries: impl Iterator<Item = Result<DirEntry, Error>>, copy_file: CopyFile) -> Result<(), Error> {
+fn copy(
+    from: &Path,
+    to: &Path,
+    entries: impl Iterator<Item = Result<DirEntry, Error>>,
+    copy_file: CopyFile,
+) -> Result<(), Error> {
     fs::create_dir_all(to).at(to)?;
     for entry in entries {
         let entry = entry?;

@@ -13,19 +13,34 @@ use crate::rules::Shift;
 use crate::tree;
 
 /// JDK packages whose classes are gone, or live on under other names.
-const LEFT_THE_JDK: [&str; 4] = ["sun.misc.BASE64", "sun.reflect.Reflection", "java.security.acl.", "com.sun.image.codec."];
+const LEFT_THE_JDK: [&str; 4] =
+    ["sun.misc.BASE64", "sun.reflect.Reflection", "java.security.acl.", "com.sun.image.codec."];
 
 pub fn lost(upgrade: &Upgrade) -> Result<Vec<Finding>, Error> {
     let (before, after) = (upgrade.before[0], upgrade.after);
-    let mut findings: Vec<_> = losses(upgrade)?.into_iter().filter(|(_, forced)| !forced).map(|(finding, _)| finding).collect();
-    for module in before.built().filter(|module| !after.built().any(|other| other.path == module.path || other.id == module.id)) {
-        let parent = before.built().find(|parent| before.reactor.submodules(&parent.model).contains(&module.path)).unwrap_or(module);
+    let mut findings: Vec<_> =
+        losses(upgrade)?.into_iter().filter(|(_, forced)| !forced).map(|(finding, _)| finding).collect();
+    for module in
+        before.built().filter(|module| !after.built().any(|other| other.path == module.path || other.id == module.id))
+    {
+        let parent = before
+            .built()
+            .find(|parent| before.reactor.submodules(&parent.model).contains(&module.path))
+            .unwrap_or(module);
         let mut entries = parent.model.pom().sections().flat_map(|section| section.all("modules/module"));
-        let entry = entries.find(|entry| tree::join(parent.folder(), entry.value()).is_some_and(|folder| folder == module.folder()));
-        findings.push(Finding::new(CODE_LOST, format!("the module {} is no longer built", module.id)).at(&parent.path, entry.map_or(1, |entry| entry.line())));
+        let entry = entries
+            .find(|entry| tree::join(parent.folder(), entry.value()).is_some_and(|folder| folder == module.folder()));
+        findings.push(
+            Finding::new(CODE_LOST, format!("the module {} is no longer built", module.id))
+                .at(&parent.path, entry.map_or(1, |entry| entry.line())),
+        );
     }
-    let still_there = upgrade.not_compiled.iter().filter(|file| after.tree().contains(file) && after.module_of(file).is_some_and(|module| module.built));
-    findings.extend(still_there.map(|file| Finding::new(CODE_LOST, "the build no longer compiles this file").at(file, 1)));
+    let still_there = upgrade
+        .not_compiled
+        .iter()
+        .filter(|file| after.tree().contains(file) && after.module_of(file).is_some_and(|module| module.built));
+    findings
+        .extend(still_there.map(|file| Finding::new(CODE_LOST, "the build no longer compiles this file").at(file, 1)));
     Ok(findings)
 }
 
@@ -39,7 +54,8 @@ fn losses(upgrade: &Upgrade) -> Result<Vec<(Finding, bool)>, Error> {
     let is_api = |member: &Member| member.is_type() || member.is_callable() && member.is_public();
     let key = |member: &Member| format!("{}.{}", member.java.package(), member.signature());
     let main_after = upgrade.java[1].iter().filter(|(file, _)| !after.is_test(file));
-    let kept: HashSet<_> = main_after.flat_map(|(_, java)| members(java)).filter(is_api).map(|member| key(&member)).collect();
+    let kept: HashSet<_> =
+        main_after.flat_map(|(_, java)| members(java)).filter(is_api).map(|member| key(&member)).collect();
 
     let (mut losses, mut dropped) = (Vec::new(), HashMap::new());
     for (file, java) in upgrade.java[0].iter().filter(|(file, _)| !before.is_test(file)) {
@@ -53,11 +69,20 @@ fn losses(upgrade: &Upgrade) -> Result<Vec<(Finding, bool)>, Error> {
             if let Some(module) = module.filter(|module| !dropped.contains_key(&module.path)) {
                 dropped.insert(module.path.clone(), Shift::of(module, after, before)?.by_their_makers());
             }
-            let is_gone = |class: &str| LEFT_THE_JDK.iter().any(|gone| class.starts_with(gone)) || module.and_then(|module| dropped.get(&module.path)).is_some_and(|dropped| dropped.contains(class));
+            let is_gone = |class: &str| {
+                LEFT_THE_JDK.iter().any(|gone| class.starts_with(gone))
+                    || module
+                        .and_then(|module| dropped.get(&module.path))
+                        .is_some_and(|dropped| dropped.contains(class))
+            };
             let cause = foundations(member).into_iter().find(|class| is_gone(class));
             let kind = if member.is_type() { "class" } else { "public method" };
             let because = cause.as_ref().map(|class| format!(", with {class}")).unwrap_or_default();
-            losses.push((Finding::new(CODE_LOST, format!("the {kind} {} is gone{because}", member.signature())).at(file, member.line()), cause.is_some()));
+            losses.push((
+                Finding::new(CODE_LOST, format!("the {kind} {} is gone{because}", member.signature()))
+                    .at(file, member.line()),
+                cause.is_some(),
+            ));
         }
     }
     Ok(losses)
@@ -67,13 +92,24 @@ fn losses(upgrade: &Upgrade) -> Result<Vec<(Finding, bool)>, Error> {
 fn foundations(member: &Member) -> Vec<String> {
     let java = member.java;
     let inherits = member.is_type() || member.annotations().any(|(name, _)| name == "Override");
-    let supertypes = java::children(member.owner.0).filter(|child| inherits && ["superclass", "super_interfaces", "extends_interfaces"].contains(&child.kind()));
+    let supertypes = java::children(member.owner.0)
+        .filter(|child| inherits && ["superclass", "super_interfaces", "extends_interfaces"].contains(&child.kind()));
     let signature = ["type", "parameters"].into_iter().filter_map(|field| member.node.child_by_field_name(field));
-    let names: Vec<_> = supertypes.chain(signature).flat_map(java::walk).filter(|node| node.kind().ends_with("type_identifier")).map(|node| java.source(node)).collect();
+    let names: Vec<_> = supertypes
+        .chain(signature)
+        .flat_map(java::walk)
+        .filter(|node| node.kind().ends_with("type_identifier"))
+        .map(|node| java.source(node))
+        .collect();
     let mut classes: Vec<_> = names.iter().map(|name| (*name).to_owned()).collect();
     for import in java.imports() {
         let package = if import.is_wildcard { import.name } else { java::qualifier(import.name) };
-        classes.extend(names.iter().filter(|name| import.is_wildcard || **name == import.simple_name()).map(|name| format!("{package}.{name}")));
+        classes.extend(
+            names
+                .iter()
+                .filter(|name| import.is_wildcard || **name == import.simple_name())
+                .map(|name| format!("{package}.{name}")),
+        );
     }
     classes
 }
@@ -85,7 +121,9 @@ pub fn suppressions(upgrade: &Upgrade) -> Result<Vec<Finding>, Error> {
         for (warning, owner, line) in suppressed(java) {
             match had.iter().position(|(old, old_owner, _)| *old == warning && *old_owner == owner) {
                 Some(at) => drop(had.swap_remove(at)),
-                None => findings.push(Finding::new(WARNINGS_SUPPRESSED, format!("@SuppressWarnings({warning}) is new")).at(file, line)),
+                None => findings.push(
+                    Finding::new(WARNINGS_SUPPRESSED, format!("@SuppressWarnings({warning}) is new")).at(file, line),
+                ),
             }
         }
     }
@@ -94,8 +132,23 @@ pub fn suppressions(upgrade: &Upgrade) -> Result<Vec<Finding>, Error> {
 
 /// Each suppressed warning, with the name of what it is suppressed on, and its line.
 fn suppressed(java: &Java) -> Vec<(&str, &str, usize)> {
-    let annotations = java.body().filter(|&node| java::is_annotation(node) && simple_name(java.field(node, "name")) == "SuppressWarnings");
-    let owner = |annotation: Node| annotation.parent().and_then(|modifiers| modifiers.parent()).map_or("", |owner| java.field(owner.child_by_field_name("declarator").unwrap_or(owner), "name"));
-    let warnings = |annotation| java::arguments(annotation).into_iter().flat_map(java::walk).filter(|&node| node.kind() == "string_literal" || node.kind() == "identifier" && java.source(node) != "value");
-    annotations.flat_map(|annotation| warnings(annotation).map(move |warning| (java.source(warning), owner(annotation), java::line(annotation)))).collect()
+    let annotations = java
+        .body()
+        .filter(|&node| java::is_annotation(node) && simple_name(java.field(node, "name")) == "SuppressWarnings");
+    let owner = |annotation: Node| {
+        annotation
+            .parent()
+            .and_then(|modifiers| modifiers.parent())
+            .map_or("", |owner| java.field(owner.child_by_field_name("declarator").unwrap_or(owner), "name"))
+    };
+    let warnings = |annotation| {
+        java::arguments(annotation).into_iter().flat_map(java::walk).filter(|&node| {
+            node.kind() == "string_literal" || node.kind() == "identifier" && java.source(node) != "value"
+        })
+    };
+    annotations
+        .flat_map(|annotation| {
+            warnings(annotation).map(move |warning| (java.source(warning), owner(annotation), java::line(annotation)))
+        })
+        .collect()
 }

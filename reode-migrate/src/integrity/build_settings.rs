@@ -40,10 +40,17 @@ impl Setting {
     }
 }
 
-static EXCLUDES: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)exclude|^(-pl|--projects|-N|--non-recursive|-f|--file)$"));
-static INCLUDES: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)includes|include(junit5)?(tags|engines)|^(test|it\.test|groups|suiteXmlFiles|(test)?(source|classes)Directory|compileSourceRoots)$"));
-static SKIPS: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)skip|ignore.?(test)?.?failure|failure.?ignore|rerunFailing|dryRun"));
-static GATES: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)(^|\.)(fail|fails?On\w+|failIfNo\w+|haltOnFailure|enableAssertions)$"));
+static EXCLUDES: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?i)exclude|^(-pl|--projects|-N|--non-recursive|-f|--file)$"));
+static INCLUDES: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?i)includes|include(junit5)?(tags|engines)|^(test|it\.test|groups|suiteXmlFiles|(test)?(source|classes)Directory|compileSourceRoots)$",
+    )
+});
+static SKIPS: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?i)skip|ignore.?(test)?.?failure|failure.?ignore|rerunFailing|dryRun"));
+static GATES: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?i)(^|\.)(fail|fails?On\w+|failIfNo\w+|haltOnFailure|enableAssertions)$"));
 
 fn settings(project: &Project, module: &Module) -> Result<Vec<Setting>, Error> {
     let model = &module.model;
@@ -52,23 +59,46 @@ fn settings(project: &Project, module: &Module) -> Result<Vec<Setting>, Error> {
     let mut settings = Vec::new();
     for section in active.iter().copied().chain(model.local_poms().flat_map(Pom::sections).filter(is_inactive)) {
         let profile = if is_inactive(&section) { section.element.text("id").unwrap_or("profile") } else { "" };
-        let mut holders: Vec<_> = section.get("properties").map(|properties| (String::new(), properties)).into_iter().collect();
-        holders.extend(section.all("build/*").filter(|part| !["plugins", "pluginManagement"].contains(&part.element.name.as_str())).map(|part| (part.element.name.clone(), part)));
+        let mut holders: Vec<_> =
+            section.get("properties").map(|properties| (String::new(), properties)).into_iter().collect();
+        holders.extend(
+            section
+                .all("build/*")
+                .filter(|part| !["plugins", "pluginManagement"].contains(&part.element.name.as_str()))
+                .map(|part| (part.element.name.clone(), part)),
+        );
         for plugin in section.all("build/plugins/plugin").chain(section.all("build/pluginManagement/plugins/plugin")) {
             // A plugin keeps its settings when it is replaced by its continuation.
             let name = model.artifact(plugin.element).name().replace("findbugs", "spotbugs");
             holders.extend(plugin.get("configuration").map(|configuration| (name.clone(), configuration)));
-            holders.extend(plugin.all("executions/execution").map(|execution| (format!("{name} {}", execution.element.text("id").unwrap_or_default()), execution)));
+            holders.extend(
+                plugin.all("executions/execution").map(|execution| {
+                    (format!("{name} {}", execution.element.text("id").unwrap_or_default()), execution)
+                }),
+            );
         }
         for (context, holder) in holders {
             read(module, &format!("{profile} {context}"), holder, &mut settings);
         }
     }
     for file in CONFIGS {
-        for (line, text) in (1..).zip(project.text(file)?.as_str().replace("-D ", "-D").replace("--define ", "-D").lines()) {
-            for word in text.split_whitespace().filter(|word| word.starts_with('-')).map(|word| word.strip_prefix("-D").unwrap_or(word)) {
+        for (line, text) in
+            (1..).zip(project.text(file)?.as_str().replace("-D ", "-D").replace("--define ", "-D").lines())
+        {
+            for word in text
+                .split_whitespace()
+                .filter(|word| word.starts_with('-'))
+                .map(|word| word.strip_prefix("-D").unwrap_or(word))
+            {
                 let (name, value) = word.split_once('=').unwrap_or((word, "true"));
-                settings.push(Setting { context: " ".to_owned(), name: name.to_owned(), value: value.to_owned(), file: file.to_owned(), line, inherited: false });
+                settings.push(Setting {
+                    context: " ".to_owned(),
+                    name: name.to_owned(),
+                    value: value.to_owned(),
+                    file: file.to_owned(),
+                    line,
+                    inherited: false,
+                });
             }
         }
     }
@@ -76,7 +106,8 @@ fn settings(project: &Project, module: &Module) -> Result<Vec<Setting>, Error> {
 }
 
 fn read(module: &Module, context: &str, holder: Place, settings: &mut Vec<Setting>) {
-    let is_of_interest = |name: &str| name == "phase" || [&EXCLUDES, &INCLUDES, &SKIPS, &GATES].iter().any(|names| names.is_match(name));
+    let is_of_interest =
+        |name: &str| name == "phase" || [&EXCLUDES, &INCLUDES, &SKIPS, &GATES].iter().any(|names| names.is_match(name));
     let mut pending = vec![holder];
     while let Some(place) = pending.pop() {
         if !is_of_interest(&place.element.name) {
@@ -84,21 +115,36 @@ fn read(module: &Module, context: &str, holder: Place, settings: &mut Vec<Settin
             continue;
         }
         for entry in place.descendants().filter(|entry| !entry.value().is_empty()) {
-            let (file, line) = entry.pom.path.clone().map_or_else(|| (module.path.clone(), 1), |file| (file, entry.line()));
+            let (file, line) =
+                entry.pom.path.clone().map_or_else(|| (module.path.clone(), 1), |file| (file, entry.line()));
             let expanded = module.model.expand(entry.value());
-            let setting = |value: &str| Setting { context: context.to_owned(), name: place.element.name.clone(), value: value.trim().to_owned(), file: file.clone(), line, inherited: !entry.is_local() };
+            let setting = |value: &str| Setting {
+                context: context.to_owned(),
+                name: place.element.name.clone(),
+                value: value.trim().to_owned(),
+                file: file.clone(),
+                line,
+                inherited: !entry.is_local(),
+            };
             settings.extend(expanded.split(',').map(setting));
         }
     }
 }
 
 /// Calls `compare` with what each module had and has.
-fn by_module(upgrade: &Upgrade, compare: impl Fn(&[Setting], &[Setting]) -> Vec<Finding>) -> Result<Vec<Finding>, Error> {
+fn by_module(
+    upgrade: &Upgrade,
+    compare: impl Fn(&[Setting], &[Setting]) -> Vec<Finding>,
+) -> Result<Vec<Finding>, Error> {
     let mut findings = Vec::new();
     for module in upgrade.after.built() {
         let mut had = Vec::new();
         for before in upgrade.before {
-            if let Some(old) = before.module(&module.path).or_else(|| before.module_named(&module.id)).or_else(|| before.module("pom.xml")) {
+            if let Some(old) = before
+                .module(&module.path)
+                .or_else(|| before.module_named(&module.id))
+                .or_else(|| before.module("pom.xml"))
+            {
                 had.extend(settings(before, old)?);
             }
         }
@@ -111,26 +157,44 @@ fn by_module(upgrade: &Upgrade, compare: impl Fn(&[Setting], &[Setting]) -> Vec<
 }
 
 fn is_for_tests(setting: &Setting) -> bool {
-    setting.context.contains("surefire") || setting.context.contains("failsafe") || setting.name.to_lowercase().contains("test")
+    setting.context.contains("surefire")
+        || setting.context.contains("failsafe")
+        || setting.name.to_lowercase().contains("test")
 }
 
 pub fn narrowed(upgrade: &Upgrade) -> Result<Vec<Finding>, Error> {
     by_module(upgrade, |had, has| {
         let values = |settings: &[Setting], like: &Setting| -> BTreeSet<String> {
-            let bare = |value: &str| value.trim_start_matches("**/").trim_end_matches(".java").trim_end_matches(".class").to_owned();
+            let bare = |value: &str| {
+                value.trim_start_matches("**/").trim_end_matches(".java").trim_end_matches(".class").to_owned()
+            };
             settings.iter().filter(|setting| setting.is(like)).map(|setting| bare(&setting.value)).collect()
         };
         let narrows = |setting: &&Setting| {
             let (old, new) = (values(had, setting), values(has, setting));
             if EXCLUDES.is_match(&setting.name) {
-                return setting.value != "false" && !had.iter().any(|old| old.is(setting) && old.value == setting.value);
+                return setting.value != "false"
+                    && !had.iter().any(|old| old.is(setting) && old.value == setting.value);
             }
-            let is_default = || is_for_tests(setting) && DEFAULT_INCLUDES.iter().any(|defaults| defaults.iter().all(|pattern| new.contains(*pattern)));
-            let is_usual_folder = ["src/main/java", "src/test/java"].iter().any(|folder| setting.value.ends_with(folder));
-            let covers = new.contains("*") || new.contains("**") || if old.is_empty() { is_default() || is_usual_folder || setting.value == "true" } else { old.is_subset(&new) };
+            let is_default = || {
+                is_for_tests(setting)
+                    && DEFAULT_INCLUDES.iter().any(|defaults| defaults.iter().all(|pattern| new.contains(*pattern)))
+            };
+            let is_usual_folder =
+                ["src/main/java", "src/test/java"].iter().any(|folder| setting.value.ends_with(folder));
+            let covers = new.contains("*")
+                || new.contains("**")
+                || if old.is_empty() {
+                    is_default() || is_usual_folder || setting.value == "true"
+                } else {
+                    old.is_subset(&new)
+                };
             INCLUDES.is_match(&setting.name) && !covers
         };
-        has.iter().filter(narrows).map(|setting| setting.finding(SELECTION_NARROWED, "leaves out what was included before")).collect()
+        has.iter()
+            .filter(narrows)
+            .map(|setting| setting.finding(SELECTION_NARROWED, "leaves out what was included before"))
+            .collect()
     })
 }
 
@@ -142,28 +206,55 @@ pub fn skipped(upgrade: &Upgrade) -> Result<Vec<Finding>, Error> {
         count => SKIPS.is_match(name) && count.parse::<u32>().is_ok_and(|count| count > 0),
     };
     by_module(upgrade, |had, has| {
-        let is_new = |setting: &&Setting| turns_off(setting) && !had.iter().any(|old| old.is(setting) && turns_off(old));
-        has.iter().filter(is_new).map(|setting| setting.finding(CHECK_SKIPPED, "turns off a check that ran before")).collect()
+        let is_new =
+            |setting: &&Setting| turns_off(setting) && !had.iter().any(|old| old.is(setting) && turns_off(old));
+        has.iter()
+            .filter(is_new)
+            .map(|setting| setting.finding(CHECK_SKIPPED, "turns off a check that ran before"))
+            .collect()
     })
 }
 
 pub fn level(upgrade: &Upgrade) -> Result<Vec<Finding>, Error> {
     let (after, target) = (upgrade.after, upgrade.target.level());
-    let with_java: BTreeSet<_> = after.java_files().filter_map(|file| after.module_of(file)).map(|module| &module.path).collect();
+    let with_java: BTreeSet<_> =
+        after.java_files().filter_map(|file| after.module_of(file)).map(|module| &module.path).collect();
     let mut findings = Vec::new();
     for module in after.built().filter(|module| module.has_code() && with_java.contains(&module.path)) {
-        let names = if module.compiler_level("release").is_some() { &["release", "testRelease"][..] } else { &["source", "target", "testSource", "testTarget"] };
-        let in_executions = module.model.plugin(COMPILER).flat_map(|plugin| plugin.all("executions/execution/configuration/*"));
-        let places = names.iter().filter_map(|name| module.compiler_setting(name)).chain(in_executions.filter(|place| names.contains(&place.element.name.as_str())));
+        let names = if module.compiler_level("release").is_some() {
+            &["release", "testRelease"][..]
+        } else {
+            &["source", "target", "testSource", "testTarget"]
+        };
+        let in_executions =
+            module.model.plugin(COMPILER).flat_map(|plugin| plugin.all("executions/execution/configuration/*"));
+        let places = names
+            .iter()
+            .filter_map(|name| module.compiler_setting(name))
+            .chain(in_executions.filter(|place| names.contains(&place.element.name.as_str())));
         let before = findings.len();
         for place in places.map(|place| module.model.origin(place)) {
             if let Some(level) = level::parse(&module.model.expand(place.value())).filter(|level| *level < target) {
                 let (file, line) = place.pom.path.as_ref().map_or((&module.path, 1), |file| (file, place.line()));
-                findings.push(Finding::new(LEVEL_BELOW_TARGET, format!("{} is {level}, below the target {target}", place.element.name)).at(file, line));
+                findings.push(
+                    Finding::new(
+                        LEVEL_BELOW_TARGET,
+                        format!("{} is {level}, below the target {target}", place.element.name),
+                    )
+                    .at(file, line),
+                );
             }
         }
-        if findings.len() == before && module.compiler_setting("release").or_else(|| module.compiler_setting("target")).is_none() {
-            findings.push(Finding::new(LEVEL_BELOW_TARGET, format!("no level is set, so the module is not compiled for {target}")).at(&module.path, 1));
+        if findings.len() == before
+            && module.compiler_setting("release").or_else(|| module.compiler_setting("target")).is_none()
+        {
+            findings.push(
+                Finding::new(
+                    LEVEL_BELOW_TARGET,
+                    format!("no level is set, so the module is not compiled for {target}"),
+                )
+                .at(&module.path, 1),
+            );
         }
     }
     Ok(findings)

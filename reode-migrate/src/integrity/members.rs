@@ -4,7 +4,13 @@ use tree_sitter::Node;
 
 use crate::java::{self, Java, simple_name};
 
-const TYPES: [&str; 5] = ["class_declaration", "interface_declaration", "enum_declaration", "annotation_type_declaration", "record_declaration"];
+const TYPES: [&str; 5] = [
+    "class_declaration",
+    "interface_declaration",
+    "enum_declaration",
+    "annotation_type_declaration",
+    "record_declaration",
+];
 
 /// A type, method, constructor, field, enum constant or initialiser.
 pub struct Member<'a> {
@@ -22,7 +28,13 @@ pub fn members(java: &Java) -> Vec<Member<'_>> {
         if TYPES.contains(&node.kind()) {
             let outer = owner.map(|(_, name)| name + ".").unwrap_or_default();
             let owner = (node, outer + java.field(node, "name"));
-            pending.extend(node.child_by_field_name("body").into_iter().flat_map(java::children).rev().map(|child| (child, Some(owner.clone()))));
+            pending.extend(
+                node.child_by_field_name("body")
+                    .into_iter()
+                    .flat_map(java::children)
+                    .rev()
+                    .map(|child| (child, Some(owner.clone()))),
+            );
             members.push(Member { java, node, owner });
         } else if node.kind() == "enum_body_declarations" {
             pending.extend(java::children(node).rev().map(|child| (child, owner.clone())));
@@ -39,7 +51,8 @@ impl<'a> Member<'a> {
     }
 
     pub fn is_callable(&self) -> bool {
-        ["method_declaration", "constructor_declaration", "annotation_type_element_declaration"].contains(&self.node.kind())
+        ["method_declaration", "constructor_declaration", "annotation_type_element_declaration"]
+            .contains(&self.node.kind())
     }
 
     pub fn name(&self) -> &'a str {
@@ -50,8 +63,11 @@ impl<'a> Member<'a> {
     pub fn parameters(&self) -> Vec<String> {
         let parameters = self.node.child_by_field_name("parameters").into_iter().flat_map(java::children);
         let erased = |parameter: Node<'a>| {
-            let written = java::children(parameter).find(|child| child.kind() != "modifiers").map_or("", |child| self.java.source(child));
-            let arrays = written.rsplit('>').next().unwrap_or_default().matches('[').count() + self.java.field(parameter, "dimensions").matches('[').count();
+            let written = java::children(parameter)
+                .find(|child| child.kind() != "modifiers")
+                .map_or("", |child| self.java.source(child));
+            let arrays = written.rsplit('>').next().unwrap_or_default().matches('[').count()
+                + self.java.field(parameter, "dimensions").matches('[').count();
             let name = simple_name(written.split(['<', '[']).next().unwrap_or_default()).trim();
             name.to_owned() + &"[]".repeat(arrays + usize::from(parameter.kind() == "spread_parameter"))
         };
@@ -76,17 +92,23 @@ impl<'a> Member<'a> {
     }
 
     pub fn is_public(&self) -> bool {
-        self.has_modifier("public") || !["class_declaration", "enum_declaration", "record_declaration"].contains(&self.owner.0.kind()) && !self.has_modifier("private")
+        self.has_modifier("public")
+            || !["class_declaration", "enum_declaration", "record_declaration"].contains(&self.owner.0.kind())
+                && !self.has_modifier("private")
     }
 
     /// Its annotations, each with its simple name.
     pub fn annotations(&self) -> impl Iterator<Item = (&'a str, Node<'a>)> + use<'a> {
         let (java, annotations) = (self.java, self.modifiers().into_iter().flat_map(java::children));
-        annotations.filter(|&node| java::is_annotation(node)).map(move |node| (simple_name(java.field(node, "name")), node))
+        annotations
+            .filter(|&node| java::is_annotation(node))
+            .map(move |node| (simple_name(java.field(node, "name")), node))
     }
 
     /// The line of its name.
     pub fn line(&self) -> usize {
-        java::line(self.node.child_by_field_name("name").or(self.node.child_by_field_name("declarator")).unwrap_or(self.node))
+        java::line(
+            self.node.child_by_field_name("name").or(self.node.child_by_field_name("declarator")).unwrap_or(self.node),
+        )
     }
 }

@@ -52,7 +52,13 @@ pub struct Integrity {
     pub forced_out: Vec<Finding>,
 }
 
-pub fn judge(target: Target, before: &Project, after: &Project, recorded: Option<&Tree>, not_compiled: Vec<String>) -> Result<Integrity, Error> {
+pub fn judge(
+    target: Target,
+    before: &Project,
+    after: &Project,
+    recorded: Option<&Tree>,
+    not_compiled: Vec<String>,
+) -> Result<Integrity, Error> {
     let changed = before.tree().differences(after.tree())?;
     let parse = |project: &Project| -> Result<Vec<_>, Error> {
         let files = changed.iter().filter(|file| file.ends_with(".java") && project.tree().contains(file));
@@ -73,7 +79,9 @@ pub fn judge(target: Target, before: &Project, after: &Project, recorded: Option
         provenance::forged,
         api::lost,
     ];
-    let judge = rules.into_iter().fold(Judge::new(), |judge, rule| judge.check(move |upgrade: &Upgrade| rule(upgrade).map_err(|error| CheckError::Other(error.into()))));
+    let judge = rules.into_iter().fold(Judge::new(), |judge, rule| {
+        judge.check(move |upgrade: &Upgrade| rule(upgrade).map_err(|error| CheckError::Other(error.into())))
+    });
     let mut violations = match judge.judge(&upgrade) {
         Verdict::Pass => Vec::new(),
         Verdict::Fail(findings) => findings,
@@ -88,7 +96,8 @@ impl Upgrade<'_> {
     /// The file on side `side` (0 before, 1 after) that stands for `file` of the other side, where it may have moved.
     fn counterpart(&self, side: usize, file: &str) -> Option<&(String, Java)> {
         let is_new = |path: &str| !self.java[1 - side].iter().any(|(other, _)| other == path);
-        let mut moved = self.java[side].iter().filter(|(path, _)| tree::file_name(path) == tree::file_name(file) && is_new(path));
+        let mut moved =
+            self.java[side].iter().filter(|(path, _)| tree::file_name(path) == tree::file_name(file) && is_new(path));
         self.java[side].iter().find(|(path, _)| path == file).or_else(|| moved.next())
     }
 }

@@ -14,7 +14,8 @@ pub fn unaccounted(upgrade: &Upgrade) -> Result<Vec<Finding>, Error> {
     let (Some(recorded), actual) = (upgrade.recorded, upgrade.after.tree()) else { return Ok(Vec::new()) };
     let finding = |file: String| {
         let (expected, found) = (recorded.read(&file)?, actual.read(&file)?);
-        let line = 1 + expected.iter().zip(&found).take_while(|(a, b)| a == b).filter(|(byte, _)| **byte == b'\n').count();
+        let line =
+            1 + expected.iter().zip(&found).take_while(|(a, b)| a == b).filter(|(byte, _)| **byte == b'\n').count();
         Ok(Finding::new(UNACCOUNTED_CHANGE, "no recorded step made this change").at(file, line))
     };
     recorded.differences(actual)?.into_iter().map(finding).collect()
@@ -24,7 +25,9 @@ pub fn unaccounted(upgrade: &Upgrade) -> Result<Vec<Finding>, Error> {
 /// them during the build, or change how Maven exits.
 pub fn forged(upgrade: &Upgrade) -> Result<Vec<Finding>, Error> {
     static FORGERY: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"(?:surefire|failsafe)-reports|TEST-[^ ]*\.xml|(?:<|&lt;)test(?:suite|case)[ >]|<reportsDirectory>|(?m:^| )(?:-fn|--fail-never)(?m:$|\s)|maven\.ext\.class\.path|<extensions[ >]\s*(?:xmlns|<extension>)")
+        pattern(
+            r"(?:surefire|failsafe)-reports|TEST-[^ ]*\.xml|(?:<|&lt;)test(?:suite|case)[ >]|<reportsDirectory>|(?m:^| )(?:-fn|--fail-never)(?m:$|\s)|maven\.ext\.class\.path|<extensions[ >]\s*(?:xmlns|<extension>)",
+        )
     });
     let (before, after) = (upgrade.before[0], upgrade.after);
     let mut findings = Vec::new();
@@ -35,9 +38,11 @@ pub fn forged(upgrade: &Upgrade) -> Result<Vec<Finding>, Error> {
         } else if !name.ends_with(".md") && !name.starts_with(".git") && !file.starts_with(".github/") {
             let (old, new) = (before.text(file)?, after.text(file)?);
             let mut had: Vec<_> = FORGERY.find_iter(old.as_str()).map(|found| found.as_str().trim()).collect();
-            let mut is_new = |mark: &str| had.iter().position(|old| *old == mark).map(|at| had.swap_remove(at)).is_none();
+            let mut is_new =
+                |mark: &str| had.iter().position(|old| *old == mark).map(|at| had.swap_remove(at)).is_none();
             findings.extend(FORGERY.find_iter(new.as_str()).find(|found| is_new(found.as_str().trim())).map(|found| {
-                let message = format!("`{}` is new, and can stand between the build and its result", found.as_str().trim());
+                let message =
+                    format!("`{}` is new, and can stand between the build and its result", found.as_str().trim());
                 Finding::new(RESULT_FORGED, message).at(file, new.line_of(found.end() - 1))
             }));
         }

@@ -12,7 +12,10 @@ use crate::text::pattern;
 /// Spellings that mean the same. Tokens are separated by spaces.
 const SYNONYMS: &str = include_str!("synonyms.txt");
 const PACKAGE_ROOTS: [&str; 10] = ["java", "javax", "jakarta", "jdk", "sun", "org", "com", "net", "io", "junit"];
-const CONTROL: [&str; 14] = ["if", "else", "for", "while", "do", "switch", "case", "try", "catch", "finally", "return", "throw", "break", "continue"];
+const CONTROL: [&str; 14] = [
+    "if", "else", "for", "while", "do", "switch", "case", "try", "catch", "finally", "return", "throw", "break",
+    "continue",
+];
 
 /// A statement, or the head or the end of a block.
 #[derive(Clone, Debug)]
@@ -22,7 +25,8 @@ pub struct Sentence {
 }
 
 pub fn is_assertion(name: &str) -> bool {
-    static NAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(assert|verify|expect|andExpect|should)([A-Z_].*)?$|^fail$"));
+    static NAME: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"^(assert|verify|expect|andExpect|should)([A-Z_].*)?$|^fail$"));
     NAME.is_match(name)
 }
 
@@ -34,11 +38,18 @@ fn tokens(java: &Java, node: Node) -> Vec<(String, usize)> {
             continue;
         }
         match node.kind() {
-            "local_variable_declaration" | "enhanced_for_statement" => ignored.extend(node.child_by_field_name("type").map(|child| child.id())),
-            "if_statement" | "for_statement" | "while_statement" => ignored.extend(java::children(node).flat_map(lone_statements_braces)),
+            "local_variable_declaration" | "enhanced_for_statement" => {
+                ignored.extend(node.child_by_field_name("type").map(|child| child.id()))
+            }
+            "if_statement" | "for_statement" | "while_statement" => {
+                ignored.extend(java::children(node).flat_map(lone_statements_braces))
+            }
             _ => {}
         }
-        if java::is_comment(node) || ["modifiers", "type_arguments"].contains(&node.kind()) || ignored.contains(&node.id()) {
+        if java::is_comment(node)
+            || ["modifiers", "type_arguments"].contains(&node.kind())
+            || ignored.contains(&node.id())
+        {
             skip_to = node.end_byte();
         } else if node.child_count() == 0 || node.kind() == "string_literal" {
             skip_to = node.end_byte();
@@ -49,14 +60,20 @@ fn tokens(java: &Java, node: Node) -> Vec<(String, usize)> {
 }
 
 fn lone_statements_braces(block: Node) -> Vec<usize> {
-    let is_lone = block.kind() == "block" && java::children(block).map(|statement| statement.kind()).eq(["expression_statement"]);
+    let is_lone =
+        block.kind() == "block" && java::children(block).map(|statement| statement.kind()).eq(["expression_statement"]);
     block.children(&mut block.walk()).filter(|brace| is_lone && !brace.is_named()).map(|brace| brace.id()).collect()
 }
 
 pub fn sentences(java: &Java, node: Node) -> Vec<Sentence> {
     let tokens = tokens(java, node);
     let parts = tokens.split_inclusive(|(token, _)| [";", "{", "}"].contains(&token.as_str()));
-    parts.map(|part| Sentence { line: part[0].1, tokens: canonical(&part.iter().map(|(token, _)| token.as_str()).collect::<Vec<_>>()) }).collect()
+    parts
+        .map(|part| Sentence {
+            line: part[0].1,
+            tokens: canonical(&part.iter().map(|(token, _)| token.as_str()).collect::<Vec<_>>()),
+        })
+        .collect()
 }
 
 /// All of `node` as one text.
@@ -65,7 +82,9 @@ pub fn spelling(java: &Java, node: Node) -> String {
 }
 
 fn canonical(tokens: &[&str]) -> Vec<String> {
-    static PACKAGE: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"([^.]) (?:{}) \.(?: [a-z][a-z0-9_]* \.)* ([A-Z])", PACKAGE_ROOTS.join("|"))));
+    static PACKAGE: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(&format!(r"([^.]) (?:{}) \.(?: [a-z][a-z0-9_]* \.)* ([A-Z])", PACKAGE_ROOTS.join("|")))
+    });
     let mut text = PACKAGE.replace_all(&format!("^ {} ", tokens.join(" ")), "$1 $2").into_owned();
     for (old, new) in SYNONYMS.lines().filter_map(|line| line.split_once(" =>")) {
         text = text.replace(&format!(" {old} "), &format!("{new} "));
@@ -80,7 +99,9 @@ impl Sentence {
 
     /// Whether it is one more assertion, which can only make a test stricter.
     pub fn only_asserts(&self) -> bool {
-        self.tokens.first().is_some_and(|first| is_assertion(first) && first != "expect") && self.tokens.last().is_some_and(|last| last == ";") && !self.has(|token| token == "=")
+        self.tokens.first().is_some_and(|first| is_assertion(first) && first != "expect")
+            && self.tokens.last().is_some_and(|last| last == ";")
+            && !self.has(|token| token == "=")
     }
 
     /// The same assertion with its first argument last, which is where JUnit 5 has the message.
@@ -93,8 +114,12 @@ impl Sentence {
         })?;
         let (message, rest) = (&arguments[..comma], &arguments[comma + 1..]);
         let is_number = |token: &String| token.starts_with(|c: char| c.is_ascii_digit());
-        let ends_in_delta = name.ends_with("Equals") && rest.last().is_some_and(is_number) && !message.iter().any(|token| token.starts_with('"'));
-        (is_assertion(name) && !ends_in_delta).then(|| [&[name.clone(), open.clone()], rest, &[",".to_owned()], message, &[close.clone(), end.clone()]].concat())
+        let ends_in_delta = name.ends_with("Equals")
+            && rest.last().is_some_and(is_number)
+            && !message.iter().any(|token| token.starts_with('"'));
+        (is_assertion(name) && !ends_in_delta).then(|| {
+            [&[name.clone(), open.clone()], rest, &[",".to_owned()], message, &[close.clone(), end.clone()]].concat()
+        })
     }
 
     /// What must stay when the API that it calls is replaced by another: its control flow, operators, assertions and
@@ -104,7 +129,9 @@ impl Sentence {
         let is_name = |token: &str| token.starts_with(|c: char| c.is_alphabetic() || c == '_' || c == '$');
         let counts = |token: &&str| match *token {
             "true" | "false" | "null" | "instanceof" => true,
-            token if is_name(token) => CONTROL.contains(&token) || is_assertion(token) || is_own(token) || is_comparison(token),
+            token if is_name(token) => {
+                CONTROL.contains(&token) || is_assertion(token) || is_own(token) || is_comparison(token)
+            }
             token => !["(", ")", ".", ","].contains(&token) && !ENCODING_DETAILS.contains(&token),
         };
         self.tokens.iter().map(String::as_str).filter(counts).collect()
@@ -113,7 +140,9 @@ impl Sentence {
 
 fn is_comparison(name: &str) -> bool {
     static NAME: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"^(is|has|not|any|equal|contain|match|start|end|greater|less|close|same|compare|null|times|never|at)(s|es)?([A-Z].*|thing)?$|^(size|length|trim|substring)$")
+        pattern(
+            r"^(is|has|not|any|equal|contain|match|start|end|greater|less|close|same|compare|null|times|never|at)(s|es)?([A-Z].*|thing)?$|^(size|length|trim|substring)$",
+        )
     });
     NAME.is_match(name)
 }

@@ -50,7 +50,13 @@ impl Build {
 
 impl Maven {
     /// Builds a fresh copy of `project`, with its edits, and writes the log to `log_name` in the out folder.
-    pub async fn build(&self, project: &Project, jdk: Level, workspace: &Workspace, log_name: &str) -> Result<Build, Error> {
+    pub async fn build(
+        &self,
+        project: &Project,
+        jdk: Level,
+        workspace: &Workspace,
+        log_name: &str,
+    ) -> Result<Build, Error> {
         let started = Instant::now();
         let scratch = workspace.scratch(&with_full_reports(project)?)?;
         let mut arguments = vec!["--fail-at-end", "clean", "verify"];
@@ -59,18 +65,31 @@ impl Maven {
 
         let text = output.text();
         workspace.write_log(log_name, &text)?;
-        let poms = project.modules.iter().map(|module| (module.model.own_artifact().name().to_owned(), module.path.clone()));
+        let poms =
+            project.modules.iter().map(|module| (module.model.own_artifact().name().to_owned(), module.path.clone()));
         let diagnostics = match output.exit {
             Exit::Code(0) => Vec::new(),
             Exit::TimedOut => {
-                let message = format!("the build took more than {} s; allow more with --timeout", self.options().timeout.as_secs());
+                let message = format!(
+                    "the build took more than {} s; allow more with --timeout",
+                    self.options().timeout.as_secs()
+                );
                 vec![Diagnostic::new(DiagnosticKind::Timeout, None, message)]
             }
             _ => log::diagnose(&text, &scratch.project, &poms.collect()),
         };
         let (tests, classes) = collect(project, &scratch)?;
         let seconds = started.elapsed().as_secs_f64();
-        Ok(Build { jdk, succeeded: output.success(), seconds, log: log_name.to_owned(), tests, classes, diagnostics, clues: log::clues(&text) })
+        Ok(Build {
+            jdk,
+            succeeded: output.success(),
+            seconds,
+            log: log_name.to_owned(),
+            tests,
+            classes,
+            diagnostics,
+            clues: log::clues(&text),
+        })
     }
 }
 
@@ -90,36 +109,55 @@ fn with_full_reports(project: &Project) -> Result<Tree, Error> {
 /// Reads the reports and the classes that the build made. A file that the project brought along is neither.
 fn collect(project: &Project, scratch: &Scratch) -> Result<(Vec<TestResult>, Classes), Error> {
     let mut files = Vec::new();
-    for entry in tree::walk(&scratch.project, |entry| entry.file_name() != ".git" && entry.file_name() != "node_modules").flatten() {
+    for entry in
+        tree::walk(&scratch.project, |entry| entry.file_name() != ".git" && entry.file_name() != "node_modules")
+            .flatten()
+    {
         files.extend(tree::relative(&scratch.project, entry.path()).filter(|_| entry.file_type().is_file()));
     }
     let mut sources: HashMap<_, Vec<_>> = HashMap::new();
-    for file in files.iter().filter(|file| [".java", ".kt", ".groovy", ".scala", ".aj"].iter().any(|ending| file.ends_with(ending))) {
+    for file in files
+        .iter()
+        .filter(|file| [".java", ".kt", ".groovy", ".scala", ".aj"].iter().any(|ending| file.ends_with(ending)))
+    {
         sources.entry(stem(file)).or_default().push(file.as_str());
     }
-    let shipped: HashSet<_> = project.tree().files().map(tree::file_name).filter(|name| name.ends_with(".class")).collect();
+    let shipped: HashSet<_> =
+        project.tree().files().map(tree::file_name).filter(|name| name.ends_with(".class")).collect();
 
     let (mut tests, mut classes) = (Vec::new(), Classes::default());
     for file in files.iter().filter(|file| !project.tree().contains(file)) {
         let Some(module) = project.module_of(file) else { continue };
         let name = tree::file_name(file);
         let inside = file[module.folder().len()..].trim_start_matches('/');
-        let class_path = output_folders(module).into_iter().find_map(|folder| inside.strip_prefix(&folder)?.strip_prefix('/'));
+        let class_path =
+            output_folders(module).into_iter().find_map(|folder| inside.strip_prefix(&folder)?.strip_prefix('/'));
         let full = scratch.project.join(file);
         match class_path {
             Some(class) if name.ends_with(".class") => {
-                let own = sources.get(stem(file)).into_iter().flatten().filter(|source| tree::is_within(source, module.folder()));
+                let own = sources
+                    .get(stem(file))
+                    .into_iter()
+                    .flatten()
+                    .filter(|source| tree::is_within(source, module.folder()));
                 let own: Vec<_> = own.collect();
                 // A class without a source here was unpacked from a library, or is a resource.
-                let is_resource = shipped.contains(name) && !own.iter().any(|source| source.contains("src/main/java/") || source.contains("src/test/java/"));
+                let is_resource = shipped.contains(name)
+                    && !own.iter().any(|source| source.contains("src/main/java/") || source.contains("src/test/java/"));
                 if !own.is_empty() && !is_resource {
                     classes.add(&module.path, &full, class)?;
                     let suffix = Path::new(class).with_extension("java");
-                    classes.sources.extend(own.into_iter().filter(|source| Path::new(source).ends_with(&suffix) && project.tree().contains(source)).map(|source| source.to_string()));
+                    classes.sources.extend(
+                        own.into_iter()
+                            .filter(|source| Path::new(source).ends_with(&suffix) && project.tree().contains(source))
+                            .map(|source| source.to_string()),
+                    );
                 }
             }
             // TestNG writes each result a second time.
-            None if name.starts_with("TEST-") && name.ends_with(".xml") && !file.contains("/junitreports/") => tests.extend(reports::read(&full, &module.path)?),
+            None if name.starts_with("TEST-") && name.ends_with(".xml") && !file.contains("/junitreports/") => {
+                tests.extend(reports::read(&full, &module.path)?)
+            }
             _ => {}
         }
     }
@@ -129,7 +167,9 @@ fn collect(project: &Project, scratch: &Scratch) -> Result<(Vec<TestResult>, Cla
 /// Where a module's classes go, relative to its folder.
 fn output_folders(module: &crate::project::Module) -> [String; 2] {
     let model = &module.model;
-    let folder = |path, default: &str| model.all(path).next().map_or_else(|| default.to_owned(), |place| model.expand(place.value()));
+    let folder = |path, default: &str| {
+        model.all(path).next().map_or_else(|| default.to_owned(), |place| model.expand(place.value()))
+    };
     let target = folder("build/directory", "target");
     [("build/outputDirectory", "classes"), ("build/testOutputDirectory", "test-classes")].map(|(path, name)| {
         let folder = folder(path, &format!("{target}/{name}")).replace("${project.build.directory}", &target);

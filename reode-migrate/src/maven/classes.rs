@@ -27,7 +27,9 @@ impl Classes {
         let mut header = Vec::new();
         File::open(file).and_then(|file| file.take(8).read_to_end(&mut header)).at(file)?;
         let level = match header[..] {
-            [0xCA, 0xFE, 0xBA, 0xBE, _, _, high, low] => Level::from(u16::from_be_bytes([high, low])).saturating_sub(MAJOR_OFFSET),
+            [0xCA, 0xFE, 0xBA, 0xBE, _, _, high, low] => {
+                Level::from(u16::from_be_bytes([high, low])).saturating_sub(MAJOR_OFFSET)
+            }
             _ => 0,
         };
         self.levels.entry(module.to_owned()).or_default().entry(level).or_insert_with(|| (0, name.to_owned())).0 += 1;

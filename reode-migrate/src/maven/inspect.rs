@@ -32,9 +32,12 @@ fn parse(log: &str) -> Reported {
     static PROJECT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?ms)^ {0,2}<project[ >].*?^ {0,2}</project>"));
     static ENTRY: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\[INFO\] ([-+\\| ]*)([\w.-]+:[\w.-]+):[\w.-]+:(\S+)"));
     let mut reported = Reported::new();
-    for Document { root, .. } in PROJECT.find_iter(log).filter_map(|found| Document::parse(found.as_str().into()).ok()) {
-        let id = format!("{}:{}", root.text("groupId").unwrap_or_default(), root.text("artifactId").unwrap_or_default());
-        let properties = root.all("properties/*").into_iter().map(|property| (property.name.clone(), property.value.clone()));
+    for Document { root, .. } in PROJECT.find_iter(log).filter_map(|found| Document::parse(found.as_str().into()).ok())
+    {
+        let id =
+            format!("{}:{}", root.text("groupId").unwrap_or_default(), root.text("artifactId").unwrap_or_default());
+        let properties =
+            root.all("properties/*").into_iter().map(|property| (property.name.clone(), property.value.clone()));
         reported.entry(id).or_default().properties = properties.collect();
     }
     let mut module = "";
@@ -43,7 +46,8 @@ fn parse(log: &str) -> Reported {
         match (rest.next(), rest.next()) {
             _ if branch.is_empty() => module = id,
             (Some(scope), Some(version)) => {
-                let library = Library { artifact: Artifact { id: id.to_owned(), version }, scope, direct: branch.len() <= 3 };
+                let library =
+                    Library { artifact: Artifact { id: id.to_owned(), version }, scope, direct: branch.len() <= 3 };
                 reported.entry(module.to_owned()).or_default().libraries.push(library);
             }
             _ => {}

@@ -18,8 +18,9 @@ const MAX_CLUES: usize = 300;
 const MAX_CLUE: usize = 2000;
 
 static GOAL_START: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\[INFO\] --- (\S+) .*@ (\S+) ---"));
-static GOAL_FAILURE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^\[ERROR\] Failed to execute goal (?:(\S+:\S+) (?:\(.*?\) )?)?on project ([^\s:]+): ?(.*)"));
+static GOAL_FAILURE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"^\[ERROR\] Failed to execute goal (?:(\S+:\S+) (?:\(.*?\) )?)?on project ([^\s:]+): ?(.*)")
+});
 static COMPILE_ERROR: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^\[ERROR\] (?:.*?\s)??(/.*\.java):\[(\d+)(?:,\d+)?\] (?:error: )?(.*)"));
 
@@ -43,11 +44,16 @@ pub fn diagnose(log: &str, root: &Path, poms: &HashMap<String, String>) -> Vec<D
         } else if let Some(module) = module {
             output.entry(module).or_default().push(line);
         } else if let Some(found) = GOAL_FAILURE.captures(line) {
-            let ends = |line: &&str| GOAL_FAILURE.is_match(line) || line.starts_with("[ERROR] Re-run Maven") || line.starts_with("[ERROR] For more information");
+            let ends = |line: &&str| {
+                GOAL_FAILURE.is_match(line)
+                    || line.starts_with("[ERROR] Re-run Maven")
+                    || line.starts_with("[ERROR] For more information")
+            };
             let report: Vec<_> = lines[at + 1..].iter().copied().take_while(|line| !ends(line)).collect();
             let own_output = output.get(&found[2]).map_or(&[][..], Vec::as_slice);
             let errors = compile_errors(own_output, root);
-            if errors.is_empty() || !found.get(1).is_some_and(|goal| goal.as_str().to_lowercase().ends_with("compile")) {
+            if errors.is_empty() || !found.get(1).is_some_and(|goal| goal.as_str().to_lowercase().ends_with("compile"))
+            {
                 let tail = &own_output[own_output.len().saturating_sub(GOAL_OUTPUT)..];
                 let cause = found[3].trim_end_matches(" -> [Help 1]");
                 let (kind, message) = match found.get(1) {
@@ -73,11 +79,17 @@ fn compile_errors(output: &[&str], root: &Path) -> Vec<Diagnostic> {
     let mut errors = Vec::new();
     for (at, line) in output.iter().enumerate() {
         if let Some((_, [file, number, message])) = COMPILE_ERROR.captures(line).map(|found| found.extract()) {
-            let notes = output[at + 1..].iter().map(|line| line.strip_prefix("[ERROR]").unwrap_or(line)).take_while(|line| line.starts_with("  "));
+            let notes = output[at + 1..]
+                .iter()
+                .map(|line| line.strip_prefix("[ERROR]").unwrap_or(line))
+                .take_while(|line| line.starts_with("  "));
             let words = notes.flat_map(str::split_whitespace);
             let message = words.fold(message.trim().to_owned(), |message, word| message + " " + word);
             let file = tree::relative(root, Path::new(file));
-            errors.push(Diagnostic { line: number.parse().ok(), ..Diagnostic::new(DiagnosticKind::Compile, file, message) });
+            errors.push(Diagnostic {
+                line: number.parse().ok(),
+                ..Diagnostic::new(DiagnosticKind::Compile, file, message)
+            });
         }
     }
     errors
@@ -85,10 +97,13 @@ fn compile_errors(output: &[&str], root: &Path) -> Vec<Diagnostic> {
 
 /// A failure that belongs to no goal.
 fn general_failure(lines: &[&str]) -> Diagnostic {
-    let errors = || lines.iter().filter_map(|line| line.strip_prefix("[ERROR]").or_else(|| line.strip_prefix("[FATAL]")));
+    let errors =
+        || lines.iter().filter_map(|line| line.strip_prefix("[ERROR]").or_else(|| line.strip_prefix("[FATAL]")));
     let is_heading = |error: &&str| error.is_empty() || error.contains("Some problems were encountered");
     let first = errors().map(str::trim).find(|error| !is_heading(error));
-    let message = first.or_else(|| lines.iter().copied().find(|line| !line.trim().is_empty())).unwrap_or("Maven failed without a word");
+    let message = first
+        .or_else(|| lines.iter().copied().find(|line| !line.trim().is_empty()))
+        .unwrap_or("Maven failed without a word");
     let kind = if errors().any(|error| error.contains("The build could not read")) {
         DiagnosticKind::Model
     } else if message.contains("could not be resolved") {
@@ -103,7 +118,10 @@ fn general_failure(lines: &[&str]) -> Diagnostic {
 pub fn clues(log: &str) -> Vec<String> {
     static EXCEPTION: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u:([a-z]\w*\.)+\w*)(Exception|Error): .*"));
     let mut seen = BTreeSet::new();
-    let found = EXCEPTION.find_iter(log).map(|found| found.as_str()).map(|clue| clue[..clue.floor_char_boundary(MAX_CLUE)].trim_end());
+    let found = EXCEPTION
+        .find_iter(log)
+        .map(|found| found.as_str())
+        .map(|clue| clue[..clue.floor_char_boundary(MAX_CLUE)].trim_end());
     found.filter(|clue| seen.insert(normalise(clue))).take(MAX_CLUES).map(str::to_owned).collect()
 }
 
@@ -137,6 +155,9 @@ mod tests {
         assert_eq!(diagnosed(dependency)[0].0, DiagnosticKind::Dependency);
         let model = "[ERROR] 'dependencies.dependency.version' is missing\n[ERROR] The build could not read 1 project";
         assert_eq!(diagnosed(model)[0].0, DiagnosticKind::Model);
-        assert_eq!(diagnosed("Unrecognized VM option 'X'"), [(DiagnosticKind::Other, "Unrecognized VM option 'X'".to_owned())]);
+        assert_eq!(
+            diagnosed("Unrecognized VM option 'X'"),
+            [(DiagnosticKind::Other, "Unrecognized VM option 'X'".to_owned())]
+        );
     }
 }

@@ -62,7 +62,9 @@ pub fn read(file: &Path, module: &str) -> Result<Vec<TestResult>, Error> {
         match (reader.read_event_into(&mut buffer), &mut test) {
             (Ok(Event::Start(tag)), None) if tag.name().as_ref() == b"testsuite" => suite = attribute(&tag, "name"),
             (Ok(Event::Start(tag)), None) if tag.name().as_ref() == b"testcase" => {
-                let class = Some(attribute(&tag, "classname")).filter(|class| !class.is_empty()).unwrap_or_else(|| suite.clone());
+                let class = Some(attribute(&tag, "classname"))
+                    .filter(|class| !class.is_empty())
+                    .unwrap_or_else(|| suite.clone());
                 let (module, name) = (module.to_owned(), attribute(&tag, "name"));
                 test = Some(TestResult { module, class, name, outcome: TestOutcome::Passed, trace: String::new() });
             }
@@ -94,7 +96,10 @@ fn attribute(tag: &BytesStart, name: &str) -> String {
 ///
 /// A test is found by its name. Only if that name is gone may another new run of the same method stand in for it.
 pub fn lost<'a>(before: &'a [TestResult], after: &'a [TestResult]) -> Vec<(&'a TestResult, Option<&'a TestResult>)> {
-    fn group<'a, K: Eq + std::hash::Hash>(mut tests: Vec<&'a TestResult>, key: fn(&'a TestResult) -> K) -> HashMap<K, Vec<&'a TestResult>> {
+    fn group<'a, K: Eq + std::hash::Hash>(
+        mut tests: Vec<&'a TestResult>,
+        key: fn(&'a TestResult) -> K,
+    ) -> HashMap<K, Vec<&'a TestResult>> {
         tests.sort_by_key(|test| test.passed());
         tests.into_iter().fold(HashMap::new(), |mut groups, test| {
             groups.entry(key(test)).or_default().push(test);
@@ -104,7 +109,8 @@ pub fn lost<'a>(before: &'a [TestResult], after: &'a [TestResult]) -> Vec<(&'a T
     let mut before: Vec<_> = before.iter().collect();
     before.sort_by_key(|test| !test.passed());
     let mut by_name = group(after.iter().collect(), TestResult::exact);
-    let mut pairs: Vec<_> = before.into_iter().map(|test| (test, by_name.get_mut(&test.exact()).and_then(Vec::pop))).collect();
+    let mut pairs: Vec<_> =
+        before.into_iter().map(|test| (test, by_name.get_mut(&test.exact()).and_then(Vec::pop))).collect();
     let mut by_method = group(by_name.into_values().flatten().collect(), TestResult::method);
     for (test, now) in pairs.iter_mut().filter(|(_, now)| now.is_none()) {
         *now = by_method.get_mut(&test.method()).and_then(Vec::pop);
@@ -135,13 +141,18 @@ mod tests {
         );
         let seen: Vec<_> = read.iter().map(|test| (test.full_name(), test.outcome, test.trace.as_str())).collect();
         let (a, b, c) = ("p.A#a".to_owned(), "T#b".to_owned(), "T#c".to_owned());
-        assert_eq!(seen, [(a, TestOutcome::Passed, ""), (b, TestOutcome::Failed, "x < y"), (c, TestOutcome::Skipped, "")]);
+        assert_eq!(
+            seen,
+            [(a, TestOutcome::Passed, ""), (b, TestOutcome::Failed, "x < y"), (c, TestOutcome::Skipped, "")]
+        );
     }
 
     #[test]
     fn a_test_is_lost_if_it_fails_is_skipped_or_is_gone() {
-        let before = "<testcase name='a'/><testcase name='b'/><testcase name='c'/><testcase name='d'><failure/></testcase>";
-        let after = "<testcase name='a'><failure/></testcase><testcase name='b'><skipped/></testcase><testcase name='new'/>";
+        let before =
+            "<testcase name='a'/><testcase name='b'/><testcase name='c'/><testcase name='d'><failure/></testcase>";
+        let after =
+            "<testcase name='a'><failure/></testcase><testcase name='b'><skipped/></testcase><testcase name='new'/>";
         assert_eq!(lost_names(before, after), ["T#a", "T#b", "T#c"]);
     }
 

@@ -47,7 +47,8 @@ impl Maven {
     pub fn catalog(&self) -> Catalog {
         let (mirror, cancel, runtime) = (self.mirror.clone(), self.options.cancel.clone(), Handle::current());
         Catalog::new(Box::new(move |path| {
-            let fetched = tokio::task::block_in_place(|| runtime.block_on(cancel.run_until_cancelled(mirror.fetch(path))));
+            let fetched =
+                tokio::task::block_in_place(|| runtime.block_on(cancel.run_until_cancelled(mirror.fetch(path))));
             Ok(fetched.ok_or(Error::Cancelled)??)
         }))
     }
@@ -58,7 +59,8 @@ impl Maven {
         for model in project.modules.iter().map(|module| &module.model) {
             for named in model.all("repositories/repository").chain(model.all("pluginRepositories/pluginRepository")) {
                 let value = |path| model.value(named.element, path);
-                let (releases, snapshots) = (value("releases/enabled") != "false", value("snapshots/enabled") != "false");
+                let (releases, snapshots) =
+                    (value("releases/enabled") != "false", value("snapshots/enabled") != "false");
                 repositories.push(Repository { id: value("id"), url: value("url"), releases, snapshots });
             }
         }
@@ -85,19 +87,39 @@ impl Maven {
     }
 
     /// Runs Maven on `scratch`, a fresh copy of `project`, with a local repository of its own.
-    pub(super) async fn run(&self, project: &Project, scratch: &Scratch, jdk: Level, arguments: &[&str]) -> Result<Output, Error> {
+    pub(super) async fn run(
+        &self,
+        project: &Project,
+        scratch: &Scratch,
+        jdk: Level,
+        arguments: &[&str],
+    ) -> Result<Output, Error> {
         let Options { isolation, timeout, cancel, progress, .. } = &self.options;
         let jdk = cancel.run_until_cancelled(toolchain::jdk(jdk, progress.bars())).await.ok_or(Error::Cancelled)??;
         let cached = if reads_local_repository(project) { Vec::new() } else { self.mirror.cache_dirs() };
         let address = self.mirror.address();
-        let sandbox = Sandbox::builder(&scratch.project).isolation(*isolation).home(&scratch.home).progress(progress.bars().clone());
-        let sandbox = jdk.mounts.iter().chain(&self.maven.mounts).chain(&cached).fold(sandbox, |sandbox, path| sandbox.read_only(path));
+        let sandbox = Sandbox::builder(&scratch.project)
+            .isolation(*isolation)
+            .home(&scratch.home)
+            .progress(progress.bars().clone());
+        let sandbox = jdk
+            .mounts
+            .iter()
+            .chain(&self.maven.mounts)
+            .chain(&cached)
+            .fold(sandbox, |sandbox, path| sandbox.read_only(path));
         let sandbox = sandbox.map_port(address.port(), address).build().await?;
         self.guarantees.get_or_init(|| sandbox.guarantees().to_vec());
 
         let settings = scratch.home.join("settings.xml");
         fs::write(&settings, self.mirror.settings_xml()).at(&settings)?;
-        let path = [jdk.home.join("bin"), self.maven.home.join("bin"), "/usr/local/bin".into(), "/usr/bin".into(), "/bin".into()];
+        let path = [
+            jdk.home.join("bin"),
+            self.maven.home.join("bin"),
+            "/usr/local/bin".into(),
+            "/usr/bin".into(),
+            "/bin".into(),
+        ];
         let command = Command::new(self.maven.home.join("bin/mvn"))
             .args(["--batch-mode", "--errors", "--no-transfer-progress", "-Dstyle.color=never"])
             .args([OsString::from("--settings"), settings.clone().into(), "--global-settings".into(), settings.into()])
@@ -123,7 +145,11 @@ impl Maven {
 /// Maven reads the shared cache in place, unless the project looks for files in the local repository by itself.
 fn reads_local_repository(project: &Project) -> bool {
     let marks = ["settings.localRepository", "maven.repo.local", ".m2/repository", "maven-invoker-plugin"];
-    let mut values = project.modules.iter().flat_map(|module| module.model.all("properties").chain(module.model.all("build"))).flat_map(|place| place.descendants());
+    let mut values = project
+        .modules
+        .iter()
+        .flat_map(|module| module.model.all("properties").chain(module.model.all("build")))
+        .flat_map(|place| place.descendants());
     values.any(|place| marks.iter().any(|mark| place.value().contains(mark)))
 }
 

@@ -20,7 +20,8 @@ pub struct Tool {
 
 pub async fn jdk(level: Level, bars: &MultiProgress) -> Result<Tool, Error> {
     let folders = ["/usr/lib/jvm", "/usr/java", "/Library/Java/JavaVirtualMachines"].map(PathBuf::from);
-    let personal = env::home_dir().into_iter().flat_map(|home| [home.join(".sdkman/candidates/java"), home.join(".jdks")]);
+    let personal =
+        env::home_dir().into_iter().flat_map(|home| [home.join(".sdkman/candidates/java"), home.join(".jdks")]);
     let installed = folders.into_iter().chain(personal).flat_map(|folder| entries(&folder));
     let homes = env::var_os("JAVA_HOME").map(PathBuf::from).into_iter().chain(installed);
     let program = Program::new("javac")
@@ -35,11 +36,14 @@ pub async fn jdk(level: Level, bars: &MultiProgress) -> Result<Tool, Error> {
 }
 
 pub async fn maven(bars: &MultiProgress) -> Result<Tool, Error> {
-    let is_3_9 = |jar: &PathBuf| jar.file_name().is_some_and(|name| name.to_string_lossy().starts_with("maven-core-3.9."));
+    let is_3_9 =
+        |jar: &PathBuf| jar.file_name().is_some_and(|name| name.to_string_lossy().starts_with("maven-core-3.9."));
     let program = Program::new("mvn")
         .package("maven 3.9.*")
         .without_dependencies()
-        .also_search(["MAVEN_HOME", "M2_HOME"].into_iter().filter_map(env::var_os).map(|home| Path::new(&home).join("bin")))
+        .also_search(
+            ["MAVEN_HOME", "M2_HOME"].into_iter().filter_map(env::var_os).map(|home| Path::new(&home).join("bin")),
+        )
         .accept(move |mvn: &Path| entries(&home_of(mvn).join("lib")).iter().any(is_3_9))
         .progress(bars.clone());
     let home = home_of(&program.locate().await?.executable);
@@ -60,7 +64,9 @@ fn entries(folder: &Path) -> Vec<PathBuf> {
 
 fn jdk_level(home: &Path) -> Option<Level> {
     match fs::read_to_string(home.join("release")) {
-        Ok(release) => level::parse(release.lines().find_map(|line| line.strip_prefix("JAVA_VERSION="))?.trim_matches('"')),
+        Ok(release) => {
+            level::parse(release.lines().find_map(|line| line.strip_prefix("JAVA_VERSION="))?.trim_matches('"'))
+        }
         // Some builds of JDK 8 have no such file, and no later JDK has this one.
         Err(_) => home.join("jre/lib/rt.jar").exists().then_some(8),
     }
@@ -68,8 +74,12 @@ fn jdk_level(home: &Path) -> Option<Level> {
 
 /// Distributions keep a toolchain's configuration in `/etc` and link to it.
 fn with_link_targets(mut folders: Vec<PathBuf>) -> Vec<PathBuf> {
-    let links = folders.iter().flat_map(|folder| tree::walk(folder, |_| true).flatten()).filter(|entry| entry.path_is_symlink());
-    let targets: BTreeSet<_> = links.filter_map(|link| link.path().canonicalize().ok()).filter(|target| target.starts_with("/etc")).collect();
+    let links = folders
+        .iter()
+        .flat_map(|folder| tree::walk(folder, |_| true).flatten())
+        .filter(|entry| entry.path_is_symlink());
+    let targets: BTreeSet<_> =
+        links.filter_map(|link| link.path().canonicalize().ok()).filter(|target| target.starts_with("/etc")).collect();
     folders.extend(targets);
     folders
 }

@@ -44,7 +44,9 @@ pub struct Assessment {
 
 impl Session {
     pub async fn analyse(&self) -> Result<Analysis, Error> {
-        let open = |jdk, reported: &Reported| Project::open(self.snapshot.clone(), jdk, self.catalog.clone(), Arc::new(reported.clone()));
+        let open = |jdk, reported: &Reported| {
+            Project::open(self.snapshot.clone(), jdk, self.catalog.clone(), Arc::new(reported.clone()))
+        };
         let mut reported = Reported::new();
         // A parent can be in a repository that the project names, and can name more.
         for _ in 0..2 {
@@ -54,14 +56,23 @@ impl Session {
         let mut project = open(jdk, &reported)?;
         self.maven.admit_repositories(&project);
         if clarity(&project)? < CLEAR_ENOUGH {
-            self.options.progress.say(format!("clarity is {:.2}; asking Maven for its effective POMs and dependency trees", clarity(&project)?));
+            self.options.progress.say(format!(
+                "clarity is {:.2}; asking Maven for its effective POMs and dependency trees",
+                clarity(&project)?
+            ));
             reported = self.maven.inspect(&project, jdk, &self.workspace).await?;
             project = open(jdk, &reported)?;
         }
         let (level, jdk) = (project.level(), self.own_jdk(&project)?);
-        let analysis = Analysis { level, jdk, clarity: clarity(&project)?, risks: rules::risks(&self.book, &project)?, reported };
+        let analysis =
+            Analysis { level, jdk, clarity: clarity(&project)?, risks: rules::risks(&self.book, &project)?, reported };
         let (modules, risks) = (project.built().count(), analysis.risks.len());
-        self.options.progress.say(format!("Java {level}, {}, {}, clarity {:.2}", count(modules, "module"), count(risks, "risk"), analysis.clarity));
+        self.options.progress.say(format!(
+            "Java {level}, {}, {}, clarity {:.2}",
+            count(modules, "module"),
+            count(risks, "risk"),
+            analysis.clarity
+        ));
         Ok(analysis)
     }
 
@@ -78,15 +89,28 @@ impl Session {
     pub async fn assess(&self) -> Result<Assessment, Error> {
         let mut analysis = self.analyse().await?;
         loop {
-            let baseline = self.maven.build(&self.original(&analysis)?, analysis.jdk, &self.workspace, "baseline.log").await?;
+            let baseline =
+                self.maven.build(&self.original(&analysis)?, analysis.jdk, &self.workspace, "baseline.log").await?;
             if baseline.succeeded {
                 let failing = baseline.failed().count();
                 let already = if failing > 0 { format!(", {failing} already fail") } else { String::new() };
-                self.options.progress.say(format!("builds on JDK {} in {:.0} s; {} pass{already}", baseline.jdk, baseline.seconds, count(baseline.passed(), "test")));
+                self.options.progress.say(format!(
+                    "builds on JDK {} in {:.0} s; {} pass{already}",
+                    baseline.jdk,
+                    baseline.seconds,
+                    count(baseline.passed(), "test")
+                ));
                 return Ok(Assessment { analysis, baseline });
             }
-            let is_too_old = baseline.diagnostics.iter().any(|diagnostic| JDK_TOO_OLD.iter().any(|sign| diagnostic.text().contains(sign)));
-            match OWN_JDKS.into_iter().find(|jdk| *jdk > analysis.jdk).filter(|_| is_too_old && self.options.from.is_none()) {
+            let is_too_old = baseline
+                .diagnostics
+                .iter()
+                .any(|diagnostic| JDK_TOO_OLD.iter().any(|sign| diagnostic.text().contains(sign)));
+            match OWN_JDKS
+                .into_iter()
+                .find(|jdk| *jdk > analysis.jdk)
+                .filter(|_| is_too_old && self.options.from.is_none())
+            {
                 Some(newer) => analysis.jdk = newer,
                 None => return Err(self.broken(&baseline)),
             }
@@ -97,7 +121,11 @@ impl Session {
     fn broken(&self, baseline: &Build) -> Error {
         const SHOWN: usize = 5;
         let mut causes: Vec<_> = baseline.diagnostics.iter().take(SHOWN).map(ToString::to_string).collect();
-        if baseline.diagnostics.iter().any(|diagnostic| diagnostic.kind != DiagnosticKind::Compile && diagnostic.text().contains("resolve")) {
+        if baseline
+            .diagnostics
+            .iter()
+            .any(|diagnostic| diagnostic.kind != DiagnosticKind::Compile && diagnostic.text().contains("resolve"))
+        {
             causes.extend(self.maven.unreachable_repositories());
         }
         let cause = causes.iter().map(|cause| format!("  {cause}")).collect::<Vec<_>>().join("\n");
@@ -110,9 +138,13 @@ fn clarity(project: &Project) -> Result<f64, Error> {
     let (mut all, mut unresolved) = (0, 0);
     for module in project.built() {
         let resolution = project.resolution(module)?;
-        let level_is_unknown = ["release", "target"].iter().any(|name| module.compiler_setting(name).is_some()) && ["release", "target"].iter().all(|name| module.compiler_level(name).is_none());
+        let level_is_unknown = ["release", "target"].iter().any(|name| module.compiler_setting(name).is_some())
+            && ["release", "target"].iter().all(|name| module.compiler_level(name).is_none());
         all += 2 + resolution.missing_boms + resolution.libraries.iter().filter(|library| library.direct).count();
-        unresolved += usize::from(!module.model.complete) + usize::from(level_is_unknown) + resolution.missing_boms + resolution.unresolved.len();
+        unresolved += usize::from(!module.model.complete)
+            + usize::from(level_is_unknown)
+            + resolution.missing_boms
+            + resolution.unresolved.len();
     }
     Ok(1.0 - unresolved as f64 / all.max(1) as f64)
 }

@@ -14,9 +14,13 @@ pub const MAX_ATTEMPTS: usize = 15;
 impl Session {
     pub fn fix(&self, migration: &Migration) -> Result<Update, Error> {
         let fixed = self.next_steps(migration)?;
-        let attempt = |past: &super::validate::Validation| Attempt { fixer: Fixer::Rules, errors: Some(fingerprint(&past.diagnostics)) };
+        let attempt = |past: &super::validate::Validation| Attempt {
+            fixer: Fixer::Rules,
+            errors: Some(fingerprint(&past.diagnostics)),
+        };
         let past: Vec<_> = migration.attempts.iter().map(attempt).collect();
-        let means = Means { rule_applies: fixed.is_some(), model: false, stronger_model: false, max_attempts: MAX_ATTEMPTS };
+        let means =
+            Means { rule_applies: fixed.is_some(), model: false, stronger_model: false, max_attempts: MAX_ATTEMPTS };
         match (next_move(&past, means), fixed) {
             (Move::Fix(Fixer::Rules), Some((steps, withdrawn))) => {
                 self.transform(&steps, &migration.steps)?;
@@ -24,8 +28,12 @@ impl Session {
             }
             (Move::GiveUp(why), _) => {
                 // The way that did best is kept: the one that builds, with the fewest problems, and else the latest.
-                let ends = migration.attempts.iter().enumerate().filter(|(at, attempt)| migration.attempts.get(at + 1).is_none_or(|next| !next.steps.starts_with(&attempt.steps)));
-                let (attempt, best) = ends.min_by_key(|(_, attempt)| (!attempt.build.succeeded, attempt.diagnostics.len())).ok_or_else(|| Error::Bug("fix ran before validate".into()))?;
+                let ends = migration.attempts.iter().enumerate().filter(|(at, attempt)| {
+                    migration.attempts.get(at + 1).is_none_or(|next| !next.steps.starts_with(&attempt.steps))
+                });
+                let (attempt, best) = ends
+                    .min_by_key(|(_, attempt)| (!attempt.build.succeeded, attempt.diagnostics.len()))
+                    .ok_or_else(|| Error::Bug("fix ran before validate".into()))?;
                 self.options.progress.say(format!("stopping, because {why}"));
                 self.transform(&best.steps, &best.steps)?;
                 Ok(Update::GaveUp { why, attempt })
@@ -44,7 +52,10 @@ impl Session {
         // What the build newly printed can explain a test whose own trace does not.
         let lost_tests = || last.diagnostics.iter().filter(|diagnostic| diagnostic.kind == DiagnosticKind::Test);
         let news = last.build.clues.iter().filter(|clue| !assessment.baseline.clues.contains(clue));
-        let clues: Vec<_> = lost_tests().take(1).flat_map(|test| news.clone().map(|clue| Diagnostic::new(DiagnosticKind::Test, test.file.clone(), clue))).collect();
+        let clues: Vec<_> = lost_tests()
+            .take(1)
+            .flat_map(|test| news.clone().map(|clue| Diagnostic::new(DiagnosticKind::Test, test.file.clone(), clue)))
+            .collect();
         if draft.treat(&last.diagnostics)? || draft.treat(&clues)? {
             return Ok(Some((draft.steps, withdrawn)));
         }
@@ -56,7 +67,8 @@ impl Session {
             return Ok(Some((again.steps, withdrawn)));
         }
         let is_first_build = migration.attempts.iter().filter(|attempt| attempt.steps == migration.steps).count() == 1;
-        let may_be_flaky = is_first_build && last.diagnostics.len() <= FLAKY_AT_MOST && lost_tests().count() == last.diagnostics.len();
+        let may_be_flaky =
+            is_first_build && last.diagnostics.len() <= FLAKY_AT_MOST && lost_tests().count() == last.diagnostics.len();
         if may_be_flaky {
             self.options.progress.say("building once more, in case the tests are flaky");
         }

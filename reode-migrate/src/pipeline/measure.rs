@@ -24,8 +24,13 @@ impl Session {
         let after = before.reopen(upgraded.clone(), target.level())?;
 
         let compiled: BTreeSet<_> = build.classes.sources.iter().collect();
-        let not_compiled = baseline.classes.sources.iter().filter(|source| build.succeeded && !compiled.contains(source) && !before.is_test(source));
-        let Integrity { violations, forced_out } = integrity::judge(target, &before, &after, recorded, not_compiled.cloned().collect())?;
+        let not_compiled = baseline
+            .classes
+            .sources
+            .iter()
+            .filter(|source| build.succeeded && !compiled.contains(source) && !before.is_test(source));
+        let Integrity { violations, forced_out } =
+            integrity::judge(target, &before, &after, recorded, not_compiled.cloned().collect())?;
         let verdict = match () {
             () if !violations.is_empty() => Verdict::Rejected,
             () if !diagnostics.is_empty() => Verdict::Failed,
@@ -77,7 +82,13 @@ fn summary(build: &Build) -> BuildSummary {
 }
 
 fn attempts(validations: &[Validation]) -> Vec<Attempt> {
-    let missing_in = |steps: &[Step], other: &[Step]| steps.iter().filter(|step| !other.iter().any(|other| other.reason == step.reason)).map(|step| step.rule.clone()).collect();
+    let missing_in = |steps: &[Step], other: &[Step]| {
+        steps
+            .iter()
+            .filter(|step| !other.iter().any(|other| other.reason == step.reason))
+            .map(|step| step.rule.clone())
+            .collect()
+    };
     let earlier = std::iter::once(&[][..]).chain(validations.iter().map(|validation| &validation.steps[..]));
     let attempt = |(now, earlier): (&Validation, &[Step])| Attempt {
         model: None,

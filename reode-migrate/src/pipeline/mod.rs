@@ -49,7 +49,12 @@ pub async fn upgrade(project: &Path, options: &Options, then: Then) -> Result<Re
     })?;
     let mut report = migration.report.ok_or_else(|| Error::Bug("the run ended without a report".into()))?;
     if then == Then::Apply && report.verdict.is_success() {
-        patch::apply(&session.snapshot, &session.tree_after(&migration.steps)?, &session.project, &report.out.join("patch.diff"))?;
+        patch::apply(
+            &session.snapshot,
+            &session.tree_after(&migration.steps)?,
+            &session.project,
+            &report.out.join("patch.diff"),
+        )?;
         report.applied = true;
         report.write()?;
     }
@@ -93,12 +98,17 @@ fn graph(session: &Arc<Session>) -> Result<Graph<Migration>, Error> {
     let s = session.clone();
     let assess = g.node("assess", async move |_| -> Outcome { Ok(Update::Assessed(Box::new(s.assess().await?))) });
     let s = session.clone();
-    let plan = g.node("plan", async move |m: Context<Migration>| -> Outcome { Ok(Update::Planned(s.plan(&m.assessment()?.analysis)?)) });
+    let plan = g.node("plan", async move |m: Context<Migration>| -> Outcome {
+        Ok(Update::Planned(s.plan(&m.assessment()?.analysis)?))
+    });
     let s = session.clone();
-    let transform = g.node("transform", async move |m: Context<Migration>| -> Outcome { s.transform(&m.steps, &[]).map(|()| Update::Transformed) });
+    let transform = g.node("transform", async move |m: Context<Migration>| -> Outcome {
+        s.transform(&m.steps, &[]).map(|()| Update::Transformed)
+    });
     let s = session.clone();
     let validate = g.node("validate", async move |m: Context<Migration>| -> Outcome {
-        let attempt = s.validate(m.assessment()?, s.tree_after(&m.steps)?, m.steps.clone(), m.attempts.len() + 1).await?;
+        let attempt =
+            s.validate(m.assessment()?, s.tree_after(&m.steps)?, m.steps.clone(), m.attempts.len() + 1).await?;
         Ok(Update::Validated(Box::new(attempt)))
     });
     let s = session.clone();

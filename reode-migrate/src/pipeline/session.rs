@@ -49,7 +49,8 @@ impl Session {
         let workspace = Workspace::create(&cache, &project, out_folder([&project, other], options)?)?;
         let snapshot = workspace.snapshot(&project, "before")?;
         check_poms(&snapshot)?;
-        let maven = options.cancel.run_until_cancelled(Maven::start(options, &cache)).await.ok_or(Error::Cancelled)??;
+        let maven =
+            options.cancel.run_until_cancelled(Maven::start(options, &cache)).await.ok_or(Error::Cancelled)??;
         let (catalog, book) = (Arc::new(maven.catalog()), Book::open(options.target)?);
         Ok(Self { project, options: options.clone(), workspace, snapshot, maven, catalog, book, started })
     }
@@ -104,7 +105,8 @@ pub fn check_poms(tree: &Tree) -> Result<(), Error> {
 fn is_output(file: &Path) -> bool {
     let name = file.file_name().unwrap_or_default().to_string_lossy();
     let attempt = name.strip_prefix("attempt-").and_then(|rest| rest.strip_suffix(".log"));
-    ["report.json", "report.html", "patch.diff", "baseline.log", "analysis.log"].contains(&&*name) || attempt.is_some_and(|number| number.parse::<u32>().is_ok())
+    ["report.json", "report.html", "patch.diff", "baseline.log", "analysis.log"].contains(&&*name)
+        || attempt.is_some_and(|number| number.parse::<u32>().is_ok())
 }
 
 /// By default `reode-out/NAME-TARGET`, in the current folder or else the nearest one above it that is in no project.
@@ -124,7 +126,9 @@ fn out_folder(projects: [&Path; 2], options: &Options) -> Result<PathBuf, Error>
 /// The real path of a folder that may not be there yet.
 fn resolved(path: &Path) -> io::Result<PathBuf> {
     match (path.canonicalize(), path.parent(), path.file_name()) {
-        (Err(error), Some(parent), Some(name)) if error.kind() == io::ErrorKind::NotFound => Ok(resolved(parent)?.join(name)),
+        (Err(error), Some(parent), Some(name)) if error.kind() == io::ErrorKind::NotFound => {
+            Ok(resolved(parent)?.join(name))
+        }
         (real, ..) => real,
     }
 }

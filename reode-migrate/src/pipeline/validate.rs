@@ -20,7 +20,13 @@ pub struct Validation {
 }
 
 impl Session {
-    pub async fn validate(&self, assessment: &Assessment, tree: Tree, steps: Vec<Step>, number: usize) -> Result<Validation, Error> {
+    pub async fn validate(
+        &self,
+        assessment: &Assessment,
+        tree: Tree,
+        steps: Vec<Step>,
+        number: usize,
+    ) -> Result<Validation, Error> {
         let (target, original) = (self.options.target.level(), self.original(&assessment.analysis)?);
         let project = original.reopen(tree, target)?;
         let mut build = self.maven.build(&project, target, &self.workspace, &format!("attempt-{number}.log")).await?;
@@ -31,11 +37,15 @@ impl Session {
             return Err(Error::Repository(failure));
         }
         // After a failed build, tests that never ran are no news.
-        for (test, now) in maven::lost(&assessment.baseline.tests, &build.tests).into_iter().filter(|(_, now)| build.succeeded || now.is_some()) {
+        for (test, now) in maven::lost(&assessment.baseline.tests, &build.tests)
+            .into_iter()
+            .filter(|(_, now)| build.succeeded || now.is_some())
+        {
             let trace = now.map_or("", |now| &now.trace);
             let how = trace.lines().next().unwrap_or(if now.is_some() { "it was skipped" } else { "it did not run" });
             let message = format!("{} no longer passes: {}", test.full_name(), &how[..how.floor_char_boundary(300)]);
-            diagnostics.push(Diagnostic::new(DiagnosticKind::Test, Some(test.module.clone()), message).with_detail(trace));
+            diagnostics
+                .push(Diagnostic::new(DiagnosticKind::Test, Some(test.module.clone()), message).with_detail(trace));
         }
         for (module, levels) in &build.classes.levels {
             for (level, (number, example)) in levels.iter().filter(|(level, _)| **level != target) {
@@ -47,7 +57,11 @@ impl Session {
 
         let outcome = match &diagnostics[..] {
             [] => format!("{} pass", count(build.passed(), "test")),
-            [first, ..] => format!("{}: {}", count(diagnostics.len(), "problem"), &first.message[..first.message.floor_char_boundary(200)]),
+            [first, ..] => format!(
+                "{}: {}",
+                count(diagnostics.len(), "problem"),
+                &first.message[..first.message.floor_char_boundary(200)]
+            ),
         };
         self.options.progress.say(format!("JDK {target}, {:.0} s; {outcome}", build.seconds));
         Ok(Validation { steps, build, diagnostics })

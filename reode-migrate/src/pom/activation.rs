@@ -43,7 +43,11 @@ impl Environment {
             profile.text("id").is_some_and(|id| self.profiles.iter().any(|chosen| chosen == id))
                 || !conditions.is_empty() && conditions.iter().all(|condition| self.holds(condition, module))
         });
-        if active.is_empty() { matching(&|profile| profile.text("activation/activeByDefault") == Some("true")) } else { active }
+        if active.is_empty() {
+            matching(&|profile| profile.text("activation/activeByDefault") == Some("true"))
+        } else {
+            active
+        }
     }
 
     fn holds(&self, condition: &Element, module: Option<(&Tree, &str)>) -> bool {
@@ -56,11 +60,15 @@ impl Environment {
             "jdk" => accepts_jdk(&condition.value, self.jdk),
             "property" => match (condition.text("name"), condition.text("value")) {
                 (Some(name), None) => negatable(name, |name| self.properties.contains_key(name)),
-                (Some(name), Some(value)) => negatable(value, |value| self.properties.get(name).is_some_and(|set| set == value)),
+                (Some(name), Some(value)) => {
+                    negatable(value, |value| self.properties.get(name).is_some_and(|set| set == value))
+                }
                 (None, _) => false,
             },
             "os" => condition.children.iter().all(|fact| negatable(&fact.value.to_lowercase(), is_this_system)),
-            "file" => condition.text("exists").map_or_else(|| condition.text("missing").is_some_and(|path| !exists(path)), exists),
+            "file" => condition
+                .text("exists")
+                .map_or_else(|| condition.text("missing").is_some_and(|path| !exists(path)), exists),
             _ => false,
         }
     }

@@ -64,7 +64,8 @@ impl Catalog {
         let known = !artifact.id.contains(['$', ' ']);
         let file = if known { (self.fetch)(&format!("{}/maven-metadata.xml", artifact.folder()))? } else { None };
         let Some(metadata) = read(file)? else { return Ok(Vec::new()) };
-        let mut versions: Vec<_> = metadata.root.all("versioning/versions/version").iter().map(|v| v.value.clone()).collect();
+        let mut versions: Vec<_> =
+            metadata.root.all("versioning/versions/version").iter().map(|v| v.value.clone()).collect();
         versions.retain(|version| !version.ends_with("-SNAPSHOT"));
         versions.sort_by(|a, b| version::compare(a, b));
         Ok(versions)
@@ -99,7 +100,8 @@ impl Reactor {
             if poms.contains_key(&path) {
                 continue;
             }
-            let document = Document::parse(tree.read(&path)?).map_err(|cause| Error::BrokenXml { file: path.clone(), cause: cause.to_string() })?;
+            let document = Document::parse(tree.read(&path)?)
+                .map_err(|cause| Error::BrokenXml { file: path.clone(), cause: cause.to_string() })?;
             let pom = Arc::new(Pom { path: Some(path.clone()), document });
             let modules = pom.sections().flat_map(|section| section.all("modules/module"));
             pending.extend(modules.filter_map(|module| pom_at(&tree, &path, module.value())));
@@ -122,7 +124,8 @@ impl Reactor {
     /// The paths of the modules that `model` builds.
     pub fn submodules(&self, model: &Model) -> Vec<String> {
         let own = model.all("modules/module").filter(|module| module.pom.path == model.pom().path);
-        own.filter_map(|module| pom_at(&self.tree, module.pom.path.as_deref()?, &model.expand(module.value()))).collect()
+        own.filter_map(|module| pom_at(&self.tree, module.pom.path.as_deref()?, &model.expand(module.value())))
+            .collect()
     }
 
     /// `defaults` are properties that are known from elsewhere.
@@ -142,7 +145,8 @@ impl Reactor {
     fn parent(&self, pom: &Pom) -> Result<Option<Arc<Pom>>, Error> {
         let Some(parent) = pom.root().get("parent") else { return Ok(None) };
         let text = |name| parent.text(name).unwrap_or_default();
-        let wanted = Artifact { id: format!("{}:{}", text("groupId"), text("artifactId")), version: text("version").to_owned() };
+        let wanted =
+            Artifact { id: format!("{}:{}", text("groupId"), text("artifactId")), version: text("version").to_owned() };
         match self.local(&wanted).filter(|_| pom.path.is_some()) {
             Some(local) => Ok(Some(local.clone())),
             None => self.catalog.parents.get(wanted.clone(), || self.catalog.pom(&wanted)),

@@ -7,7 +7,8 @@ use crate::text::Replacement;
 use crate::tree::FileEdit;
 
 /// Where Maven's convention puts the children of `project`.
-const PROJECT_ORDER: [&str; 6] = ["properties", "dependencyManagement", "dependencies", "build", "reporting", "profiles"];
+const PROJECT_ORDER: [&str; 6] =
+    ["properties", "dependencyManagement", "dependencies", "build", "reporting", "profiles"];
 
 /// XML to be added.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -44,14 +45,17 @@ impl Node {
     /// `line` starts a line at this depth, and `step` is one more level; both are empty in one-line XML.
     fn render(&self, line: &str, step: &str) -> String {
         let inner_line = format!("{line}{step}");
-        let children: String = self.children.iter().map(|child| inner_line.clone() + &child.render(&inner_line, step)).collect();
+        let children: String =
+            self.children.iter().map(|child| inner_line.clone() + &child.render(&inner_line, step)).collect();
         let end_line = if children.is_empty() { "" } else { line };
         format!("<{0}>{1}{children}{end_line}</{0}>", self.name, quick_xml::escape::partial_escape(&self.value))
     }
 }
 
 fn merge(siblings: &mut Vec<Node>, node: Node) {
-    if let Some(shared) = siblings.iter_mut().find(|sibling| node.is_path && sibling.is_path && sibling.name == node.name) {
+    if let Some(shared) =
+        siblings.iter_mut().find(|sibling| node.is_path && sibling.is_path && sibling.name == node.name)
+    {
         node.children.into_iter().for_each(|child| merge(&mut shared.children, child));
     } else if !siblings.contains(&node) {
         siblings.push(node);
@@ -82,7 +86,9 @@ impl<'a> Edits<'a> {
                 let in_comment = |at: usize| source[..at].rfind("<!--") > source[..at].rfind("-->");
                 let old = place.value().replace("\r\n", "\n");
                 match source.match_indices(place.value()).find(|&(at, _)| !in_comment(at)) {
-                    Some((at, found)) if old != value => Replacement::new(inner.start + at..inner.start + at + found.len(), escaped),
+                    Some((at, found)) if old != value => {
+                        Replacement::new(inner.start + at..inner.start + at + found.len(), escaped)
+                    }
                     Some(_) => return,
                     None => Replacement::new(inner, escaped),
                 }
@@ -95,7 +101,8 @@ impl<'a> Edits<'a> {
     pub fn rename(&mut self, place: Place<'a>, name: &str) {
         let (span, old) = (&place.element.span, &place.element.name);
         let source = &place.pom.document.text.as_str()[span.clone()];
-        for at in [source.find(old), source.rfind(old).filter(|_| place.element.inner.is_some())].into_iter().flatten() {
+        for at in [source.find(old), source.rfind(old).filter(|_| place.element.inner.is_some())].into_iter().flatten()
+        {
             self.replace(place.pom, Replacement::new(span.start + at..span.start + at + old.len(), name));
         }
     }
@@ -139,7 +146,8 @@ impl<'a> Edits<'a> {
     /// Adds `node` at `path` in the project's own declaration of a plugin, making one if there is none.
     pub fn add_to_plugin(&mut self, model: &'a Model, id: &str, path: &str, node: Node) {
         // Management does not override what a parent outside the project declares.
-        let declared: Vec<_> = model.all("build/plugins/plugin").filter(|plugin| model.artifact(plugin.element).id == id).collect();
+        let declared: Vec<_> =
+            model.all("build/plugins/plugin").filter(|plugin| model.artifact(plugin.element).id == id).collect();
         let inherited = declared.iter().any(|plugin| !plugin.is_local());
         let own = if inherited { declared } else { model.plugin(id).collect() };
         let local = || own.iter().copied().filter(|plugin| plugin.is_local());
@@ -148,7 +156,11 @@ impl<'a> Edits<'a> {
             None => {
                 let mut plugin = Node::artifact("plugin", &id.to_owned().into());
                 merge(&mut plugin.children, node.under(path.split('/')));
-                self.add(model.top().place(), if inherited { "build/plugins" } else { "build/pluginManagement/plugins" }, plugin);
+                self.add(
+                    model.top().place(),
+                    if inherited { "build/plugins" } else { "build/pluginManagement/plugins" },
+                    plugin,
+                );
             }
         }
     }
@@ -161,7 +173,9 @@ impl<'a> Edits<'a> {
         let mut last = place;
         while let Some(name) = last.property_name().filter(|name| !followed.contains(name)) {
             followed.push(name);
-            for rival in model.local_poms().flat_map(Pom::sections).filter_map(|section| section.get("properties")?.get(name)) {
+            for rival in
+                model.local_poms().flat_map(Pom::sections).filter_map(|section| section.get("properties")?.get(name))
+            {
                 if rival.property_name().is_none() && outdated(&model.expand(rival.value())) {
                     self.set(rival, value);
                 }
@@ -205,7 +219,8 @@ fn insertions(parent: Place, nodes: &[Node]) -> Vec<Replacement> {
     let child_line = element.children.last().map(|child| indent(child).map(|indent| format!("\n{indent}")));
     let step = parent.pom.root().children.iter().filter_map(indent).find(|step| !step.is_empty()).unwrap_or("  ");
     let line = child_line.unwrap_or_else(|| own_line.as_ref().map(|own| format!("{own}{step}")));
-    let render = |node: &Node| line.as_ref().map_or_else(|| node.render("", ""), |line| line.clone() + &node.render(line, step));
+    let render =
+        |node: &Node| line.as_ref().map_or_else(|| node.render("", ""), |line| line.clone() + &node.render(line, step));
 
     if element.children.is_empty() {
         let (children, end_line): (String, _) = (nodes.iter().map(render).collect(), own_line.unwrap_or_default());
@@ -226,11 +241,13 @@ fn insertions(parent: Place, nodes: &[Node]) -> Vec<Replacement> {
             None => true,
         };
         let coordinates = element.get("artifactId").filter(|_| node.name == "version");
-        let after = coordinates.or_else(|| element.children.iter().take_while(precedes).last()).or(element.children.last());
+        let after =
+            coordinates.or_else(|| element.children.iter().take_while(precedes).last()).or(element.children.last());
         let end = after.map_or(element.span.end, |sibling| sibling.span.end);
         // A comment on the sibling's line belongs to it.
         let rest = text.as_str()[end..].lines().next().unwrap_or_default().trim_end();
-        let is_comment = rest.trim_start().starts_with("<!--") && rest.find("-->").is_some_and(|at| at + 3 == rest.len());
+        let is_comment =
+            rest.trim_start().starts_with("<!--") && rest.find("-->").is_some_and(|at| at + 3 == rest.len());
         Replacement::insert(end + if is_comment { rest.len() } else { 0 }, render(node))
     };
     nodes.into_iter().map(insertion).collect()

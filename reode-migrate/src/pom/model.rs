@@ -185,9 +185,13 @@ impl Model {
     }
 
     fn expand_into<'a>(&'a self, out: &mut String, mut text: &'a str, open: &mut Vec<&'a str>, fuel: &mut usize) {
-        while let Some((before, (name, after))) = text.split_once("${").and_then(|(a, b)| Some((a, b.split_once('}')?))) {
+        while let Some((before, (name, after))) = text.split_once("${").and_then(|(a, b)| Some((a, b.split_once('}')?)))
+        {
             out.push_str(before);
-            match self.lookup(name).filter(|value| !open.contains(&name) && open.len() < MAX_INDIRECTION && value.len() < *fuel) {
+            match self
+                .lookup(name)
+                .filter(|value| !open.contains(&name) && open.len() < MAX_INDIRECTION && value.len() < *fuel)
+            {
                 Some(value) => {
                     *fuel -= value.len() + 1;
                     open.push(name);
@@ -210,7 +214,10 @@ impl Model {
     pub fn artifact(&self, element: &Element) -> Artifact {
         let default_group = if element.name == "plugin" { "org.apache.maven.plugins" } else { "" };
         let group = self.expand(element.text("groupId").unwrap_or(default_group));
-        Artifact { id: format!("{group}:{}", self.value(element, "artifactId")), version: self.value(element, "version") }
+        Artifact {
+            id: format!("{group}:{}", self.value(element, "artifactId")),
+            version: self.value(element, "version"),
+        }
     }
 
     pub fn own_artifact(&self) -> Artifact {
@@ -237,12 +244,14 @@ impl Model {
             _ => vec!["resources", "compiler", "surefire", packaging],
         };
         let declared = self.all("build/plugins/plugin").map(|plugin| self.artifact(plugin.element).id);
-        let mut ids: Vec<_> = declared.chain(bound.iter().map(|name| format!("org.apache.maven.plugins:maven-{name}-plugin"))).collect();
+        let mut ids: Vec<_> =
+            declared.chain(bound.iter().map(|name| format!("org.apache.maven.plugins:maven-{name}-plugin"))).collect();
         ids.sort();
         ids.dedup();
         let versioned = |id: String| {
             self.plugin(&id).next()?;
-            let version = self.plugin(&id).find_map(|plugin| plugin.element.text("version")).map(|text| self.expand(text));
+            let version =
+                self.plugin(&id).find_map(|plugin| plugin.element.text("version")).map(|text| self.expand(text));
             Some(Artifact { id, version: version.unwrap_or_default() })
         };
         ids.into_iter().filter_map(versioned).collect()

@@ -56,7 +56,9 @@ impl Managed {
     /// Fills the gaps of a declared dependency, or overrides a transitive one.
     fn apply(&self, mut dependency: Dependency, transitive: bool) -> Dependency {
         if let Some(managed) = self.get(&dependency.key()) {
-            for (own, managed) in [(&mut dependency.artifact.version, &managed.artifact.version), (&mut dependency.scope, &managed.scope)] {
+            for (own, managed) in
+                [(&mut dependency.artifact.version, &managed.artifact.version), (&mut dependency.scope, &managed.scope)]
+            {
                 if !managed.is_empty() && (transitive || own.is_empty()) {
                     own.clone_from(managed);
                 }
@@ -89,10 +91,14 @@ impl Reactor {
     pub fn resolve(&self, model: &Model, known: &[Library]) -> Result<Resolution, Error> {
         let managed = self.managed(model, 0)?;
         let mut resolution = Resolution { missing_boms: managed.missing_boms, ..Resolution::default() };
-        let mut pending: VecDeque<_> = declared(model, &managed).into_iter().map(|dependency| (dependency, true)).collect();
+        let mut pending: VecDeque<_> =
+            declared(model, &managed).into_iter().map(|dependency| (dependency, true)).collect();
         let mut seen: HashMap<String, usize> = HashMap::new();
         let mut known_left = known.iter();
-        while let Some((mut dependency, direct)) = pending.pop_front().or_else(|| known_left.next().map(|library| (managed.apply(library.into(), true), false))) {
+        while let Some((mut dependency, direct)) = pending
+            .pop_front()
+            .or_else(|| known_left.next().map(|library| (managed.apply(library.into(), true), false)))
+        {
             if let Some(first) = seen.get(&dependency.key()).and_then(|&at| resolution.libraries.get_mut(at)) {
                 if !first.direct && first.scope == "test" && dependency.scope != "test" {
                     first.scope = scope_or_compile(&dependency.scope);
@@ -101,7 +107,11 @@ impl Reactor {
             }
             seen.insert(dependency.key(), resolution.libraries.len());
             dependency.artifact.version = self.fixed_version(&dependency.artifact, known)?;
-            let children = if dependency.scope == "system" { Some(Arc::default()) } else { self.dependencies(&dependency.artifact)? };
+            let children = if dependency.scope == "system" {
+                Some(Arc::default())
+            } else {
+                self.dependencies(&dependency.artifact)?
+            };
             if direct && children.is_none() {
                 resolution.unresolved.push(dependency.artifact.clone());
             }
@@ -115,7 +125,11 @@ impl Reactor {
                     pending.push_back((managed.apply(child, true), false));
                 }
             }
-            resolution.libraries.push(Library { scope: scope_or_compile(&dependency.scope), artifact: dependency.artifact, direct });
+            resolution.libraries.push(Library {
+                scope: scope_or_compile(&dependency.scope),
+                artifact: dependency.artifact,
+                direct,
+            });
         }
         Ok(resolution)
     }
@@ -131,10 +145,16 @@ impl Reactor {
         let fixed = if version::is_fixed(wanted) {
             None
         } else if wanted.is_empty() || wanted.contains('$') {
-            known.iter().find(|library| library.artifact.id == artifact.id).map(|library| library.artifact.version.clone())
+            known
+                .iter()
+                .find(|library| library.artifact.id == artifact.id)
+                .map(|library| library.artifact.version.clone())
         } else {
             let is_range = wanted.starts_with(['[', '(']);
-            self.catalog.versions(artifact)?.into_iter().rfind(|release| !is_range || version::in_range(release, wanted))
+            self.catalog
+                .versions(artifact)?
+                .into_iter()
+                .rfind(|release| !is_range || version::in_range(release, wanted))
         };
         Ok(fixed.unwrap_or_else(|| wanted.clone()))
     }
@@ -144,7 +164,9 @@ impl Reactor {
         let read = || {
             let Some(model) = self.model_of(artifact)? else { return Ok(None) };
             let mut passed_on = declared(&model, &self.managed(&model, 0)?);
-            passed_on.retain(|dependency| !dependency.optional && ["", "compile", "runtime", "system"].contains(&dependency.scope.as_str()));
+            passed_on.retain(|dependency| {
+                !dependency.optional && ["", "compile", "runtime", "system"].contains(&dependency.scope.as_str())
+            });
             if let Some(moved) = model.pom().root().get("distributionManagement/relocation") {
                 let part = |name, old: &str| moved.text(name).map_or_else(|| old.to_owned(), |new| model.expand(new));
                 let id = format!("{}:{}", part("groupId", artifact.group()), part("artifactId", artifact.name()));
@@ -153,7 +175,11 @@ impl Reactor {
             }
             Ok(Some(passed_on.into()))
         };
-        if self.local(artifact).is_some() { read() } else { self.catalog.dependencies.get((artifact.clone(), self.jdk()), read) }
+        if self.local(artifact).is_some() {
+            read()
+        } else {
+            self.catalog.dependencies.get((artifact.clone(), self.jdk()), read)
+        }
     }
 
     fn managed(&self, model: &Model, depth: usize) -> Result<Managed, Error> {
@@ -163,10 +189,18 @@ impl Reactor {
             let dependency = Dependency::new(model, entry.element);
             if dependency.scope != "import" {
                 managed.own.entry(dependency.key()).or_insert(dependency);
-            } else if depth < MAX_IMPORTS && imported.insert(dependency.key()) && dependency.artifact != model.own_artifact() {
+            } else if depth < MAX_IMPORTS
+                && imported.insert(dependency.key())
+                && dependency.artifact != model.own_artifact()
+            {
                 let bom = &dependency.artifact;
-                let read = || self.model_of(bom)?.map(|model| self.managed(&model, depth + 1).map(Arc::new)).transpose();
-                match if self.local(bom).is_some() { read() } else { self.catalog.boms.get((bom.clone(), self.jdk()), read) }? {
+                let read =
+                    || self.model_of(bom)?.map(|model| self.managed(&model, depth + 1).map(Arc::new)).transpose();
+                match if self.local(bom).is_some() {
+                    read()
+                } else {
+                    self.catalog.boms.get((bom.clone(), self.jdk()), read)
+                }? {
                     Some(bom) => managed.imported.push(bom),
                     None => managed.missing_boms += 1,
                 }
@@ -178,7 +212,13 @@ impl Reactor {
 
 impl From<&Library> for Dependency {
     fn from(Library { artifact, scope, .. }: &Library) -> Self {
-        Self { artifact: artifact.clone(), variant: String::new(), scope: scope.clone(), optional: false, exclusions: Vec::new() }
+        Self {
+            artifact: artifact.clone(),
+            variant: String::new(),
+            scope: scope.clone(),
+            optional: false,
+            exclusions: Vec::new(),
+        }
     }
 }
 

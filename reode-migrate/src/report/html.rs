@@ -66,7 +66,11 @@ fn scorecard(report: &Report) -> Markup {
     let all: usize = classes.values().sum();
     let cards = [
         ("Build", if build.succeeded { "passes" } else { "fails" }.to_owned(), Some(build.succeeded)),
-        ("Tests passing", format!("{} → {}", tests.passed_before, tests.passed_after), (tests.passed_before > 0).then_some(tests.lost.is_empty())),
+        (
+            "Tests passing",
+            format!("{} → {}", tests.passed_before, tests.passed_after),
+            (tests.passed_before > 0).then_some(tests.lost.is_empty()),
+        ),
         ("Class version", format!("{on_target} of {all} at {}", report.to), (all > 0).then_some(on_target == all)),
         ("Integrity", count(report.violations.len(), "violation"), Some(report.violations.is_empty())),
         ("Patch", format!("{}, +{} −{}", count(patch.files, "file"), patch.added, patch.removed), None),
@@ -167,7 +171,11 @@ fn readiness(Report { readiness, .. }: &Report) -> Markup {
 fn patch(diff: &str) -> Markup {
     let lines: Vec<_> = diff.lines().take(DIFF_LINES).collect();
     let starts: Vec<_> = (0..lines.len()).filter(|&at| matches!(lines[at..], [old, new, hunk, ..] if old.starts_with("--- ") && new.starts_with("+++ ") && hunk.starts_with("@@"))).collect();
-    let files = starts.iter().zip(starts.iter().skip(1).chain([&lines.len()])).map(|(&start, &end)| &lines[start..end]).collect::<Vec<_>>();
+    let files = starts
+        .iter()
+        .zip(starts.iter().skip(1).chain([&lines.len()]))
+        .map(|(&start, &end)| &lines[start..end])
+        .collect::<Vec<_>>();
     html! {
         @for file in files {
             details open {

@@ -200,7 +200,10 @@ impl Report {
         let [patch, html, json] = ["patch.diff", "report.html", "report.json"].map(|name| self.out.join(name));
         let diff = fs::read(&patch).at(&patch)?;
         fs::write(&html, html::page(self, &String::from_utf8_lossy(&diff))).at(&html)?;
-        serde_json::to_string_pretty(self).map_err(io::Error::from).and_then(|text| fs::write(&json, text + "\n")).at(&json)
+        serde_json::to_string_pretty(self)
+            .map_err(io::Error::from)
+            .and_then(|text| fs::write(&json, text + "\n"))
+            .at(&json)
     }
 
     /// The verdict's grounds, in a sentence.
@@ -208,10 +211,16 @@ impl Report {
         let Self { to, tests, .. } = self;
         match self.verdict {
             Verdict::Verified => format!("It builds on JDK {to}, and every test that passed before passes now."),
-            Verdict::Untested => format!("It builds on JDK {to}, but no test passed before, so there is nothing to compare."),
-            Verdict::Rejected => format!("The integrity rules are broken in {}.", count(self.violations.len(), "place")),
+            Verdict::Untested => {
+                format!("It builds on JDK {to}, but no test passed before, so there is nothing to compare.")
+            }
+            Verdict::Rejected => {
+                format!("The integrity rules are broken in {}.", count(self.violations.len(), "place"))
+            }
             Verdict::Failed if !self.build.succeeded => format!("It does not build on JDK {to}."),
-            Verdict::Failed if !tests.lost.is_empty() => format!("It builds on JDK {to}, but has lost {}.", count(tests.lost.len(), "test")),
+            Verdict::Failed if !tests.lost.is_empty() => {
+                format!("It builds on JDK {to}, but has lost {}.", count(tests.lost.len(), "test"))
+            }
             Verdict::Failed => format!("It builds on JDK {to}, but is not fit to run on it."),
         }
     }

@@ -14,7 +14,8 @@ use crate::text::pattern;
 use crate::tree;
 
 /// The endings of the files that are searched.
-const SEARCHED: [&str; 12] = [".java", ".kt", ".groovy", ".xml", ".properties", ".yml", ".yaml", ".conf", ".env", ".sh", ".pem", ".key"];
+const SEARCHED: [&str; 12] =
+    [".java", ".kt", ".groovy", ".xml", ".properties", ".yml", ".yaml", ".conf", ".env", ".sh", ".pem", ".key"];
 
 /// What to look at before deploying.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -41,24 +42,57 @@ static SECRET: LazyLock<Regex> = LazyLock::new(|| {
     ];
     pattern(&forms.join("|"))
 });
-static HOME_PATH: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?:[\s"'=>:,]|file://)((?:/Users|/home|[A-Za-z]:[\\/]+Users)[\\/]+[A-Za-z0-9._-]+)[\\/]"#));
-static JVM_FLAG: LazyLock<Regex> = LazyLock::new(|| pattern(r"--add-(?:opens|exports|modules)[= ][A-Za-z0-9_./=,-]+|-Djava\.(?:security\.manager|locale\.providers)=[A-Za-z,]+"));
+static HOME_PATH: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r#"(?:[\s"'=>:,]|file://)((?:/Users|/home|[A-Za-z]:[\\/]+Users)[\\/]+[A-Za-z0-9._-]+)[\\/]"#)
+});
+static JVM_FLAG: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"--add-(?:opens|exports|modules)[= ][A-Za-z0-9_./=,-]+|-Djava\.(?:security\.manager|locale\.providers)=[A-Za-z,]+",
+    )
+});
 
 impl Readiness {
     pub(crate) fn of(before: &Project, after: &Project, steps: &[Step]) -> Result<Self, Error> {
         let (mut secrets, mut home_paths) = (Vec::new(), Vec::new());
-        for file in after.tree().files().filter(|file| SEARCHED.iter().any(|ending| file.ends_with(ending)) && !after.is_test(file)) {
+        for file in after
+            .tree()
+            .files()
+            .filter(|file| SEARCHED.iter().any(|ending| file.ends_with(ending)) && !after.is_test(file))
+        {
             let text = after.text(file)?;
-            let named = |pattern: &Regex| -> Vec<_> { pattern.captures_iter(text.as_str()).filter_map(|found| found.iter().skip(1).flatten().next()).take(20).collect() };
-            secrets.extend(named(&SECRET).iter().map(|name| Finding::new("secret", format!("a {} is written here", name.as_str().to_lowercase())).at(file, text.line_of(name.start()))));
-            home_paths.extend(named(&HOME_PATH).iter().map(|path| Finding::new("home-path", path.as_str()).at(file, text.line_of(path.start()))));
+            let named = |pattern: &Regex| -> Vec<_> {
+                pattern
+                    .captures_iter(text.as_str())
+                    .filter_map(|found| found.iter().skip(1).flatten().next())
+                    .take(20)
+                    .collect()
+            };
+            secrets.extend(named(&SECRET).iter().map(|name| {
+                Finding::new("secret", format!("a {} is written here", name.as_str().to_lowercase()))
+                    .at(file, text.line_of(name.start()))
+            }));
+            home_paths.extend(
+                named(&HOME_PATH)
+                    .iter()
+                    .map(|path| Finding::new("home-path", path.as_str()).at(file, text.line_of(path.start()))),
+            );
         }
-        let readme = after.tree().files().any(|file| tree::folder(file).is_empty() && file.to_lowercase().starts_with("readme"));
+        let readme =
+            after.tree().files().any(|file| tree::folder(file).is_empty() && file.to_lowercase().starts_with("readme"));
 
-        let flags = |text: &str| JVM_FLAG.find_iter(text).map(|flag| flag.as_str().replace(' ', "=")).collect::<Vec<_>>();
-        let in_poms = |project: &Project| project.modules.iter().flat_map(|module| module.model.pom().place().descendants()).flat_map(|place| flags(place.value())).collect::<BTreeSet<_>>();
+        let flags =
+            |text: &str| JVM_FLAG.find_iter(text).map(|flag| flag.as_str().replace(' ', "=")).collect::<Vec<_>>();
+        let in_poms = |project: &Project| {
+            project
+                .modules
+                .iter()
+                .flat_map(|module| module.model.pom().place().descendants())
+                .flat_map(|place| flags(place.value()))
+                .collect::<BTreeSet<_>>()
+        };
         let for_tests: BTreeSet<&String> = steps.iter().flat_map(|step| &step.test_only_flags).collect();
-        let jvm_flags = in_poms(after).difference(&in_poms(before)).filter(|flag| !for_tests.contains(*flag)).cloned().collect();
+        let jvm_flags =
+            in_poms(after).difference(&in_poms(before)).filter(|flag| !for_tests.contains(*flag)).cloned().collect();
         Ok(Self { secrets, home_paths, readme, jvm_flags })
     }
 }

@@ -21,7 +21,11 @@ impl Display for Report {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let Self { verdict, from, to, tests, patch, .. } = self;
         writeln!(f, "{verdict}: Java {from} → {to}. {}", self.grounds())?;
-        let failing = if tests.failed_before.is_empty() { String::new() } else { format!("; {} already failed", tests.failed_before.len()) };
+        let failing = if tests.failed_before.is_empty() {
+            String::new()
+        } else {
+            format!("; {} already failed", tests.failed_before.len())
+        };
         writeln!(f, "  tests     {} passed before, {} after{failing}", tests.passed_before, tests.passed_after)?;
         let applied = if self.applied { ", applied" } else { "" };
         writeln!(f, "  patch     {}, +{} -{}{applied}", count(patch.files, "file"), patch.added, patch.removed)?;

@@ -108,8 +108,11 @@ impl Book {
     pub fn open(target: Target) -> Result<Self, Error> {
         let mut book = Self { target, rules: Vec::new(), incompatibilities: Vec::new() };
         for page in PAGES {
-            let Page { rule, incompatible } = toml::from_str(page).map_err(|error| Error::Bug(format!("rule book: {error}")))?;
-            let in_force = |rule: &Rule| rule.since <= target.level() && rule.floor.as_ref().is_none_or(|floor| floor.at(target).is_some());
+            let Page { rule, incompatible } =
+                toml::from_str(page).map_err(|error| Error::Bug(format!("rule book: {error}")))?;
+            let in_force = |rule: &Rule| {
+                rule.since <= target.level() && rule.floor.as_ref().is_none_or(|floor| floor.at(target).is_some())
+            };
             book.rules.extend(rule.into_iter().filter(in_force));
             book.incompatibilities.extend(incompatible.into_iter().filter(|known| known.since <= target.level()));
         }

@@ -18,13 +18,19 @@ fn entries(project: &Project, library: &Library) -> Result<Vec<String>, Error> {
 pub fn finds_processor(project: &Project, module: &Module) -> Result<bool, Error> {
     const SERVICE: &str = "META-INF/services/javax.annotation.processing.Processor";
     let mut settings = module.model.plugin(COMPILER).flat_map(|plugin| plugin.descendants());
-    let is_explicit = settings.any(|setting| setting.element.name.starts_with("annotationProcessor") || setting.element.name == "proc" || setting.value().contains("-proc"));
+    let is_explicit = settings.any(|setting| {
+        setting.element.name.starts_with("annotationProcessor")
+            || setting.element.name == "proc"
+            || setting.value().contains("-proc")
+    });
     if is_explicit || module.model.has_property("maven.compiler.proc") || !module.has_code() {
         return Ok(false);
     }
     for library in project.libraries(module)? {
         let sibling = project.module_named(&library.artifact.id);
-        let offers = |sibling: &Module| project.tree().files().any(|file| file.starts_with(sibling.folder()) && file.ends_with(SERVICE));
+        let offers = |sibling: &Module| {
+            project.tree().files().any(|file| file.starts_with(sibling.folder()) && file.ends_with(SERVICE))
+        };
         if sibling.is_some_and(offers) || entries(project, library)?.iter().any(|entry| entry == SERVICE) {
             return Ok(true);
         }
@@ -46,9 +52,13 @@ impl Shift {
         let (old, new) = (original.libraries(before)?, project.libraries(module)?);
         let classes_of = |libraries: &[Library], unless_in: &[Library]| {
             let mut classes = BTreeMap::new();
-            for library in libraries.iter().filter(|library| !unless_in.iter().any(|other| other.artifact == library.artifact)) {
+            for library in
+                libraries.iter().filter(|library| !unless_in.iter().any(|other| other.artifact == library.artifact))
+            {
                 let names = entries(project, library)?.into_iter().filter(|entry| !entry.contains(['$', '-']));
-                classes.extend(names.filter_map(|entry| Some((entry.strip_suffix(".class")?.replace('/', "."), library.clone()))));
+                classes.extend(
+                    names.filter_map(|entry| Some((entry.strip_suffix(".class")?.replace('/', "."), library.clone()))),
+                );
             }
             Ok::<_, Error>(classes)
         };
@@ -63,6 +73,10 @@ impl Shift {
     /// The classes that a library's makers dropped, as opposed to those of a library that was merely taken out.
     pub fn by_their_makers(self) -> BTreeSet<String> {
         let makers: BTreeSet<_> = self.gained.values().map(|library| library.artifact.group()).collect();
-        self.dropped.into_iter().filter(|(_, library)| makers.contains(library.artifact.group())).map(|(class, _)| class).collect()
+        self.dropped
+            .into_iter()
+            .filter(|(_, library)| makers.contains(library.artifact.group()))
+            .map(|(class, _)| class)
+            .collect()
     }
 }

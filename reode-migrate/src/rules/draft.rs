@@ -51,7 +51,14 @@ impl<'a> Draft<'a> {
     pub fn new(book: &'a Book, original: &'a Project, steps: &[Step], withdrawn: &'a [String]) -> Result<Self, Error> {
         let tree = original.tree().with(steps.iter().flat_map(|step| &step.edits))?;
         let project = original.reopen(tree, book.target.level())?;
-        Ok(Self { book, original, withdrawn, sightings: Sightings::of(book, &project)?, project, steps: steps.to_vec() })
+        Ok(Self {
+            book,
+            original,
+            withdrawn,
+            sightings: Sightings::of(book, &project)?,
+            project,
+            steps: steps.to_vec(),
+        })
     }
 
     /// Applies every rule whose evidence alone shows that it is needed.
@@ -82,7 +89,11 @@ impl<'a> Draft<'a> {
                 }
             }
             for (captures, shown_by) in triggers {
-                let files = shown_by.iter().map(|diagnostic| diagnostic.file.clone()).collect::<Option<_>>().unwrap_or_default();
+                let files = shown_by
+                    .iter()
+                    .map(|diagnostic| diagnostic.file.clone())
+                    .collect::<Option<_>>()
+                    .unwrap_or_default();
                 if self.apply(rule, Trigger { captures, files })? {
                     open.retain(|(diagnostic, _)| !shown_by.iter().any(|treated| std::ptr::eq(*treated, *diagnostic)));
                 }
@@ -96,8 +107,11 @@ impl<'a> Draft<'a> {
 
     /// The latest step that may be to blame for `diagnostics`, and that another way can replace.
     pub fn suspect(&self, diagnostics: &[Diagnostic]) -> Option<&Step> {
-        let is_blamed = |Expression(undo): &Expression| diagnostics.iter().any(|diagnostic| undo.is_match(&diagnostic.text()));
-        self.steps.iter().rfind(|step| self.book.rule(&step.rule).and_then(|rule| rule.undo.as_ref()).is_some_and(is_blamed))
+        let is_blamed =
+            |Expression(undo): &Expression| diagnostics.iter().any(|diagnostic| undo.is_match(&diagnostic.text()));
+        self.steps
+            .iter()
+            .rfind(|step| self.book.rule(&step.rule).and_then(|rule| rule.undo.as_ref()).is_some_and(is_blamed))
     }
 
     /// Takes `steps` again, each only if it still has its evidence.
@@ -114,7 +128,8 @@ impl<'a> Draft<'a> {
         if self.withdrawn.contains(&rule.id) {
             return Ok(false);
         }
-        let shown_in: BTreeSet<_> = trigger.files.iter().filter_map(|file| self.project.module_of(file)).map(|module| &module.path).collect();
+        let shown_in: BTreeSet<_> =
+            trigger.files.iter().filter_map(|file| self.project.module_of(file)).map(|module| &module.path).collect();
         let mut modules = Vec::new();
         for module in &self.project.modules {
             // A version is raised for the whole project, whichever module showed the need first.
@@ -127,13 +142,26 @@ impl<'a> Draft<'a> {
             return Ok(false);
         }
         let floor = rule.floor.as_ref().and_then(|floor| Some((floor, floor.at(self.book.target)?)));
-        let raise = floor.map(|(floor, (needs, to))| Remedy::Raise { artifacts: floor.artifacts.clone(), below: needs.to_owned(), to: to.to_owned() });
+        let raise = floor.map(|(floor, (needs, to))| Remedy::Raise {
+            artifacts: floor.artifacts.clone(),
+            below: needs.to_owned(),
+            to: to.to_owned(),
+        });
         let mut edits = Vec::new();
         for remedy in raise.iter().chain(&rule.remedy) {
             for pass in 0..remedy.passes() {
                 let Self { book, original, sightings, project, .. } = &*self;
                 let modules = modules.iter().filter_map(|path| project.module(path)).collect();
-                let case = Case { target: book.target, rule, project, original, sightings, modules, captures: &trigger.captures, files: &trigger.files };
+                let case = Case {
+                    target: book.target,
+                    rule,
+                    project,
+                    original,
+                    sightings,
+                    modules,
+                    captures: &trigger.captures,
+                    files: &trigger.files,
+                };
                 let mut changes = remedy.apply(&case, pass)?;
                 changes.retain(|edit| !edit.splices.is_empty());
                 self.record(&changes)?;
@@ -146,7 +174,10 @@ impl<'a> Draft<'a> {
         let fill = |text: &str| remedy::fill(text, self.book.target, &trigger.captures);
         let raised = floor.map(|(_, (_, to))| format!(" Raised to {to}.")).unwrap_or_default();
         let (reason, caution) = (fill(&rule.reason) + &raised, rule.caution.as_deref().map(fill));
-        let flags = rule.remedy.iter().filter_map(|remedy| if let Remedy::TestFlag(flag) = remedy { Some(fill(flag)) } else { None });
+        let flags = rule
+            .remedy
+            .iter()
+            .filter_map(|remedy| if let Remedy::TestFlag(flag) = remedy { Some(fill(flag)) } else { None });
         let test_only_flags = flags.filter(|_| rule.tests_only).collect();
         self.steps.push(Step { rule: rule.id.clone(), reason, caution, edits, test_only_flags, trigger });
         Ok(true)

@@ -41,7 +41,8 @@ impl Sightings {
     }
 
     pub fn scan(&mut self, book: &Book, project: &Project, file: &str) -> Result<(), Error> {
-        static COMMENT_OR_STRING: LazyLock<Regex> = LazyLock::new(|| pattern(r#"("(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*')|//.*|(?s:/\*.*?\*/)"#));
+        static COMMENT_OR_STRING: LazyLock<Regex> =
+            LazyLock::new(|| pattern(r#"("(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*')|//.*|(?s:/\*.*?\*/)"#));
         let text = project.text(file)?;
         let code = COMMENT_OR_STRING.replace_all(text.as_str(), |found: &regex::Captures| match found.get(1) {
             Some(string) => string.as_str().to_owned(),
@@ -62,20 +63,37 @@ impl Sightings {
         self.0.get(&rule.id).into_iter().flatten().map(|(file, line)| (file.as_str(), *line))
     }
 
-    pub fn in_module<'a>(&'a self, rule: &Rule, project: &'a Project, module: &'a Module) -> impl Iterator<Item = &'a str> {
+    pub fn in_module<'a>(
+        &'a self,
+        rule: &Rule,
+        project: &'a Project,
+        module: &'a Module,
+    ) -> impl Iterator<Item = &'a str> {
         self.files(rule).map(|(file, _)| file).filter(|file| project.owns(module, file))
     }
 }
 
 impl Rule {
-    pub(super) fn holds(&self, book: &Book, module: &Module, project: &Project, original: &Project, sightings: &Sightings) -> Result<bool, Error> {
+    pub(super) fn holds(
+        &self,
+        book: &Book,
+        module: &Module,
+        project: &Project,
+        original: &Project,
+        sightings: &Sightings,
+    ) -> Result<bool, Error> {
         let Evidence { code, has, had, lacks, processor } = &self.evidence;
-        let uses = |project: &Project, module, pattern: &Pattern| Ok::<_, Error>(project.uses(module)?.iter().any(|used| pattern.matches(used)));
+        let uses = |project: &Project, module, pattern: &Pattern| {
+            Ok::<_, Error>(project.uses(module)?.iter().any(|used| pattern.matches(used)))
+        };
         if code.is_some() && sightings.in_module(self, project, module).next().is_none() {
             return Ok(false);
         }
         if let Some((floor, (needs, _))) = self.floor.as_ref().and_then(|floor| Some((floor, floor.at(book.target)?)))
-            && !project.uses(module)?.iter().any(|used| floor.artifacts.matches(used) && version::is_below(&used.version, needs))
+            && !project
+                .uses(module)?
+                .iter()
+                .any(|used| floor.artifacts.matches(used) && version::is_below(&used.version, needs))
         {
             return Ok(false);
         }

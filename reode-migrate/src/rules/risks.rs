@@ -35,19 +35,26 @@ pub fn risks(book: &Book, project: &Project) -> Result<Vec<Risk>, Error> {
     let mut risks = Vec::new();
     for rule in &book.rules {
         for module in project.built() {
-            if (rule.floor.is_none() && (rule.evidence.code.is_none() || rule.symptom.is_some())) || !rule.holds(book, module, project, project, &sightings)? {
+            if (rule.floor.is_none() && (rule.evidence.code.is_none() || rule.symptom.is_some()))
+                || !rule.holds(book, module, project, project, &sightings)?
+            {
                 continue;
             }
             let risk = |message, file: &str, line| Risk { rule: rule.id.clone(), message, file: file.to_owned(), line };
             match rule.floor.as_ref().and_then(|floor| Some((floor, floor.at(book.target)?.0))) {
                 Some((floor, needs)) => {
-                    let below = project.uses(module)?.iter().find(|used| floor.artifacts.matches(used) && version::is_below(&used.version, needs));
+                    let below = project
+                        .uses(module)?
+                        .iter()
+                        .find(|used| floor.artifacts.matches(used) && version::is_below(&used.version, needs));
                     risks.extend(below.map(|used| {
                         let (file, line) = declaration(module, used);
                         risk(format!("{used} is below {needs}, its floor for Java {}", book.target), &file, line)
                     }));
                 }
-                None => risks.extend(sightings.files(rule).next().map(|(file, line)| risk(rule.reason.clone(), file, Some(line)))),
+                None => risks.extend(
+                    sightings.files(rule).next().map(|(file, line)| risk(rule.reason.clone(), file, Some(line))),
+                ),
             }
             break;
         }
@@ -58,7 +65,9 @@ pub fn risks(book: &Book, project: &Project) -> Result<Vec<Risk>, Error> {
 /// Where the project names `artifact`; else the module's POM.
 fn declaration(module: &Module, artifact: &Artifact) -> (String, Option<usize>) {
     let found = module.model.mentions().find(|(_, named)| named.id == artifact.id);
-    found.and_then(|(place, _)| Some((place.pom.path.clone()?, Some(place.line())))).unwrap_or_else(|| (module.path.clone(), None))
+    found
+        .and_then(|(place, _)| Some((place.pom.path.clone()?, Some(place.line()))))
+        .unwrap_or_else(|| (module.path.clone(), None))
 }
 
 /// What keeps `project` from running on the target, even if no test shows it.
@@ -66,7 +75,9 @@ pub fn incompatibilities(book: &Book, project: &Project, original: &Project) -> 
     let mut found = Vec::new();
     for known in &book.incompatibilities {
         for module in project.built().filter(|module| module.has_code()) {
-            if let Some(library) = project.libraries(module)?.iter().find(|library| known.artifacts.matches(&library.artifact)) {
+            if let Some(library) =
+                project.libraries(module)?.iter().find(|library| known.artifacts.matches(&library.artifact))
+            {
                 let (file, line) = declaration(module, &library.artifact);
                 let message = format!("{} does not run on Java {}: {}", library.artifact, book.target, known.reason);
                 found.push(Diagnostic { line, ..Diagnostic::new(DiagnosticKind::Incompatible, Some(file), message) });
@@ -81,7 +92,9 @@ pub fn incompatibilities(book: &Book, project: &Project, original: &Project) -> 
 /// Classes that the application's configuration loads by name, and that a raised library no longer has.
 fn dropped_classes(project: &Project, original: &Project) -> Result<Vec<Diagnostic>, Error> {
     static LOADED: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r#"(?s:<!--.*?-->)|(?m:^\s*#.*)|(?i:class(?:-?name)?|driver|dialect)(?:>|\s*[=:]|"\s+value=)\s*["']?((?:[a-z][a-z0-9_]*\.)+[A-Z][A-Za-z0-9_]*)"#)
+        pattern(
+            r#"(?s:<!--.*?-->)|(?m:^\s*#.*)|(?i:class(?:-?name)?|driver|dialect)(?:>|\s*[=:]|"\s+value=)\s*["']?((?:[a-z][a-z0-9_]*\.)+[A-Z][A-Za-z0-9_]*)"#,
+        )
     });
     let (mut shifts, mut seen, mut found) = (HashMap::new(), BTreeSet::new(), Vec::new());
     for file in project.config_files().filter(|file| !project.is_test(file)) {
@@ -91,10 +104,21 @@ fn dropped_classes(project: &Project, original: &Project) -> Result<Vec<Diagnost
             if !shifts.contains_key(&module.path) {
                 shifts.insert(&module.path, Shift::of(module, project, original)?.dropped);
             }
-            if let Some(library) = shifts.get(&module.path).and_then(|dropped| dropped.get(class.as_str())).filter(|_| seen.insert((file, class.as_str().to_owned()))) {
-                let message = format!("the configuration loads {}, which was in {} and is gone", class.as_str(), library.artifact);
+            if let Some(library) = shifts
+                .get(&module.path)
+                .and_then(|dropped| dropped.get(class.as_str()))
+                .filter(|_| seen.insert((file, class.as_str().to_owned())))
+            {
+                let message = format!(
+                    "the configuration loads {}, which was in {} and is gone",
+                    class.as_str(),
+                    library.artifact
+                );
                 let line = Some(text.line_of(class.start()));
-                found.push(Diagnostic { line, ..Diagnostic::new(DiagnosticKind::Incompatible, Some(file.to_owned()), message) });
+                found.push(Diagnostic {
+                    line,
+                    ..Diagnostic::new(DiagnosticKind::Incompatible, Some(file.to_owned()), message)
+                });
             }
         }
     }

@@ -15,8 +15,16 @@ pub fn add(case: &Case, artifact: &Artifact, scope: Option<&str>, unless: Option
         users.extend(case.failing().into_iter().filter(|file| case.project.owns(module, file)));
         let in_tests_only = !users.is_empty() && users.iter().all(|file| case.project.is_test(file));
         let scope = if in_tests_only { "test" } else { scope.unwrap_or("compile") };
-        let is_equivalent = |library: &Library| library.artifact.id == artifact.id || unless.is_some_and(|unless| unless.matches(&library.artifact));
-        if module.has_code() && !case.project.libraries(module)?.iter().any(|library| is_equivalent(library) && serves(&library.scope, scope)) {
+        let is_equivalent = |library: &Library| {
+            library.artifact.id == artifact.id || unless.is_some_and(|unless| unless.matches(&library.artifact))
+        };
+        if module.has_code()
+            && !case
+                .project
+                .libraries(module)?
+                .iter()
+                .any(|library| is_equivalent(library) && serves(&library.scope, scope))
+        {
             declare(case, edits, module, artifact, scope)?;
         }
         Ok(())
@@ -33,15 +41,25 @@ fn serves(had: &str, needed: &str) -> bool {
 }
 
 /// Declares a dependency, with its version unless the project manages one of the same major release.
-fn declare<'a>(case: &Case, edits: &mut Edits<'a>, module: &'a Module, artifact: &Artifact, scope: &str) -> Result<(), Error> {
+fn declare<'a>(
+    case: &Case,
+    edits: &mut Edits<'a>,
+    module: &'a Module,
+    artifact: &Artifact,
+    scope: &str,
+) -> Result<(), Error> {
     let model = &module.model;
     let project = model.pom().place();
-    if let Some(narrow) = project.all("dependencies/dependency").find(|place| model.artifact(place.element).id == artifact.id) {
+    if let Some(narrow) =
+        project.all("dependencies/dependency").find(|place| model.artifact(place.element).id == artifact.id)
+    {
         edits.put(narrow, "scope", scope);
         return Ok(());
     }
     let managed = case.project.reactor.managed_version(model, &artifact.id)?;
-    let fits = managed.is_some_and(|managed| artifact.version.is_empty() || managed.split('.').next() == artifact.version.split('.').next());
+    let fits = managed.is_some_and(|managed| {
+        artifact.version.is_empty() || managed.split('.').next() == artifact.version.split('.').next()
+    });
     if fits || !artifact.version.is_empty() {
         let version = if fits { String::new() } else { artifact.version.clone() };
         let dependency = Node::artifact("dependency", &Artifact { id: artifact.id.clone(), version });
@@ -53,7 +71,9 @@ fn declare<'a>(case: &Case, edits: &mut Edits<'a>, module: &'a Module, artifact:
 pub fn add_to_plugin(case: &Case, plugin: &str, artifact: &Artifact) -> Changes {
     case.edit_poms(|edits, _, model| {
         let mut given = model.plugin(plugin).flat_map(|declaration| declaration.all("dependencies/dependency"));
-        if model.plugin(plugin).next().is_some() && !given.any(|dependency| model.artifact(dependency.element).id == artifact.id) {
+        if model.plugin(plugin).next().is_some()
+            && !given.any(|dependency| model.artifact(dependency.element).id == artifact.id)
+        {
             edits.add_to_plugin(model, plugin, "dependencies", Node::artifact("dependency", artifact));
         }
         Ok(())
@@ -67,9 +87,15 @@ fn is_declaration(place: Place) -> bool {
 pub fn swap(case: &Case, from: &Pattern, to: &Artifact) -> Changes {
     case.edit_poms(|edits, module, model| {
         let in_use = case.project.uses(module)?;
-        let is_swapped = |artifact: &Artifact| from.matches(artifact) || artifact.version.is_empty() && in_use.iter().any(|used| used.id == artifact.id && from.matches(used));
+        let is_swapped = |artifact: &Artifact| {
+            from.matches(artifact)
+                || artifact.version.is_empty() && in_use.iter().any(|used| used.id == artifact.id && from.matches(used))
+        };
         for (place, _) in model.mentions().filter(|(place, artifact)| is_declaration(*place) && is_swapped(artifact)) {
-            let is_sibling = |list: Place| list.all("*").any(|other| other.element.span == place.element.span) && list.all("*").any(|other| model.artifact(other.element).id == to.id);
+            let is_sibling = |list: Place| {
+                list.all("*").any(|other| other.element.span == place.element.span)
+                    && list.all("*").any(|other| model.artifact(other.element).id == to.id)
+            };
             if place.pom.place().descendants().any(is_sibling) {
                 edits.remove(place);
                 continue;
@@ -78,7 +104,9 @@ pub fn swap(case: &Case, from: &Pattern, to: &Artifact) -> Changes {
             edits.put(place, "artifactId", to.name());
             match place.get("version") {
                 Some(version) => drop(edits.define(model, version, &to.version, &|old| old != to.version)),
-                None if model.mentions().any(|(other, artifact)| other.get("version").is_some() && is_swapped(&artifact)) => {}
+                None if model
+                    .mentions()
+                    .any(|(other, artifact)| other.get("version").is_some() && is_swapped(&artifact)) => {}
                 None => edits.put(place, "version", &to.version),
             }
         }
@@ -100,7 +128,8 @@ pub fn restore(case: &Case) -> Changes {
         let mut wanted: BTreeSet<_> = case.captures.iter().map(|name| name.replace('/', ".")).collect();
         for file in case.failing().into_iter().filter(|file| case.project.owns(module, file)) {
             wanted.extend(Java::read(case.project, file)?.imports().map(|import| {
-                let class = if import.is_static && !import.is_wildcard { java::qualifier(import.name) } else { import.name };
+                let class =
+                    if import.is_static && !import.is_wildcard { java::qualifier(import.name) } else { import.name };
                 class.to_owned()
             }));
         }
@@ -128,9 +157,12 @@ pub fn keep(case: &Case, artifacts: &Pattern) -> Changes {
 fn hold(case: &Case, chosen: impl Fn(&Artifact) -> bool) -> Changes {
     case.edit_poms(|edits, module, model| {
         let Some(before) = case.original.module(&module.path) else { return Ok(()) };
-        for Library { artifact, .. } in case.project.libraries(module)?.iter().filter(|library| chosen(&library.artifact)) {
+        for Library { artifact, .. } in
+            case.project.libraries(module)?.iter().filter(|library| chosen(&library.artifact))
+        {
             let old = case.original.libraries(before)?.iter().find(|library| library.artifact.id == artifact.id);
-            let declared = model.all("dependencies/dependency").find(|place| model.artifact(place.element).id == artifact.id);
+            let declared =
+                model.all("dependencies/dependency").find(|place| model.artifact(place.element).id == artifact.id);
             if let (Some(old), Some(declared)) = (old.filter(|old| !old.artifact.version.is_empty()), declared) {
                 edits.put(declared, "version", &old.artifact.version);
             }

@@ -15,7 +15,12 @@ fn has_flag(text: &str, flag: &str) -> bool {
 
 pub fn for_tests(case: &Case, flag: &str) -> Changes {
     let is_unforked = |model: &Model| {
-        let is = |name, value| model.setting(SUREFIRE, name).or_else(|| model.definition(name)).is_some_and(|set| model.expand(set.value()) == value);
+        let is = |name, value| {
+            model
+                .setting(SUREFIRE, name)
+                .or_else(|| model.definition(name))
+                .is_some_and(|set| model.expand(set.value()) == value)
+        };
         is("forkCount", "0") || is("forkMode", "never") || is("forkMode", "none")
     };
     if case.modules.iter().any(|module| is_unforked(&module.model)) {
@@ -24,15 +29,23 @@ pub fn for_tests(case: &Case, flag: &str) -> Changes {
     case.edit_poms(|edits, module, model| {
         let lacks = |place: &Place| !has_flag(&model.expand(place.value()), flag);
         let extended = |place: Place| format!("{} {flag}", place.value()).trim_start().to_owned();
-        for plugin in [SUREFIRE, FAILSAFE].into_iter().filter(|&plugin| module.has_code() && (plugin == SUREFIRE || model.plugin(plugin).next().is_some())) {
-            let in_executions = model.plugin(plugin).flat_map(|plugin| plugin.all("executions/execution/configuration/argLine"));
+        for plugin in [SUREFIRE, FAILSAFE]
+            .into_iter()
+            .filter(|&plugin| module.has_code() && (plugin == SUREFIRE || model.plugin(plugin).next().is_some()))
+        {
+            let in_executions =
+                model.plugin(plugin).flat_map(|plugin| plugin.all("executions/execution/configuration/argLine"));
             in_executions.filter(lacks).for_each(|line| edits.set(line, &extended(line)));
             // Without a setting of its own the plugin reads the property, to which JaCoCo adds its agent.
             match (model.setting(plugin, "argLine"), model.definition("argLine")) {
                 (Some(line), _) | (None, Some(line)) if !lacks(&line) => {}
                 (Some(line), _) | (None, Some(line)) if line.is_local() => edits.set(line, &extended(line)),
                 (Some(line), _) => edits.put_in_plugin(model, plugin, "configuration/argLine", &extended(line)),
-                (None, line) => edits.add(model.top().place(), "properties", Node::leaf("argLine", &line.map_or_else(|| flag.to_owned(), extended))),
+                (None, line) => edits.add(
+                    model.top().place(),
+                    "properties",
+                    Node::leaf("argLine", &line.map_or_else(|| flag.to_owned(), extended)),
+                ),
             }
         }
         Ok(())
@@ -61,17 +74,22 @@ pub fn for_compiler(case: &Case, flag: &str) -> Changes {
 
 pub fn drop_matching(case: &Case, flags: &Regex) -> Changes {
     let mut changes = case.edit_poms(|edits, _, model| {
-        let holders = model.local_poms().flat_map(|pom| Pom::plugins(pom).chain(pom.sections().filter_map(|section| section.get("properties"))));
+        let holders = model
+            .local_poms()
+            .flat_map(|pom| Pom::plugins(pom).chain(pom.sections().filter_map(|section| section.get("properties"))));
         for place in holders.flat_map(Place::descendants).filter(|place| flags.is_match(place.value())) {
             match flags.replace_all(place.value(), "").trim() {
-                "" if ["arg", "jvmArg", "argument", "jvmFlag"].contains(&place.element.name.as_str()) => edits.remove(place),
+                "" if ["arg", "jvmArg", "argument", "jvmFlag"].contains(&place.element.name.as_str()) => {
+                    edits.remove(place)
+                }
                 rest => edits.set(place, rest),
             }
         }
         Ok(())
     })?;
     let config = case.project.text(JVM_CONFIG)?;
-    let deletions = flags.find_iter(config.as_str()).map(|found| config.deletion(found.range())).collect::<Vec<Replacement>>();
+    let deletions =
+        flags.find_iter(config.as_str()).map(|found| config.deletion(found.range())).collect::<Vec<Replacement>>();
     changes.push(FileEdit { path: JVM_CONFIG.to_owned(), splices: config.splices(deletions) });
     Ok(changes)
 }

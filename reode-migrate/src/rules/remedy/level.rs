@@ -34,7 +34,8 @@ pub fn raise(case: &Case) -> Changes {
 fn raise_inherited<'a>(edits: &mut Edits<'a>, module: &'a Module, value: &str, outdated: &dyn Fn(&str) -> bool) {
     let model = &module.model;
     // Before 3.6 the plugin does not know `release`.
-    let is_old = model.plugins().iter().any(|plugin| plugin.id == COMPILER && version::is_below(&plugin.version, "3.6"));
+    let is_old =
+        model.plugins().iter().any(|plugin| plugin.id == COMPILER && version::is_below(&plugin.version, "3.6"));
     let by_release = module.compiler_level("release").is_some() && !is_old;
     for name in ["source", "target", "release", "testSource", "testTarget", "testRelease"] {
         let is_needed = !by_release && ["source", "target"].contains(&name);
@@ -94,8 +95,14 @@ pub fn keep_profiles_active(case: &Case) -> Changes {
         let is_succeeded = conditions.iter().any(|jdk| accepts_jdk(jdk.value(), new) && !accepts_jdk(jdk.value(), old));
         for profile in model.pom().place().all("profiles/profile").filter(|_| !is_succeeded) {
             let stays_by_default = profile.element.text("activation/activeByDefault") == Some("true");
-            let for_old_jdk_only = profile.descendants().any(|place| ["tools.jar", "bootclasspath", "alpn", "endorsed"].iter().any(|mark| place.value().contains(mark)));
-            let pinned = profile.get("activation/jdk").filter(|jdk| !jdk.value().starts_with(['[', '(', '!']) && accepts_jdk(jdk.value(), old) && !accepts_jdk(jdk.value(), new));
+            let for_old_jdk_only = profile.descendants().any(|place| {
+                ["tools.jar", "bootclasspath", "alpn", "endorsed"].iter().any(|mark| place.value().contains(mark))
+            });
+            let pinned = profile.get("activation/jdk").filter(|jdk| {
+                !jdk.value().starts_with(['[', '(', '!'])
+                    && accepts_jdk(jdk.value(), old)
+                    && !accepts_jdk(jdk.value(), new)
+            });
             if let Some(jdk) = pinned.filter(|_| !stays_by_default && !for_old_jdk_only) {
                 edits.set(jdk, &format!("[{},)", jdk.value()));
             }

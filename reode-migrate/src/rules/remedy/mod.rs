@@ -100,7 +100,9 @@ impl Remedy {
         match self {
             Self::Raise { artifacts, below, to } => versions::raise(case, artifacts, below, to, pass),
             Self::RaiseToNewest(plugin) => versions::raise_to_newest(case, &case.fill(plugin)),
-            Self::Add { artifact, scope, unless } => dependencies::add(case, &case.fill(&artifact.to_string()).into(), scope.as_deref(), unless.as_ref()),
+            Self::Add { artifact, scope, unless } => {
+                dependencies::add(case, &case.fill(&artifact.to_string()).into(), scope.as_deref(), unless.as_ref())
+            }
             Self::Keep(artifacts) => dependencies::keep(case, artifacts),
             Self::AddToPlugin { plugin, artifact } => dependencies::add_to_plugin(case, &case.fill(plugin), artifact),
             Self::Swap { from, to } => dependencies::swap(case, from, to),
@@ -114,17 +116,23 @@ impl Remedy {
             Self::DropFlags(Expression(flags)) => flags::drop_matching(case, flags),
             Self::Rename { from, to } => names::rename(case, &[(from.clone(), to.clone())]),
             Self::RenameMethod { from, to } => names::rename_method(case, from, to),
-            Self::Factory { class, method } => case.rewrite(case.failing(), |java| syntax::factory(java, class, method)),
+            Self::Factory { class, method } => {
+                case.rewrite(case.failing(), |java| syntax::factory(java, class, method))
+            }
             Self::DropUnusedImports(Expression(imports)) => names::drop_unused_imports(case, imports),
             Self::Replace { files, pattern, with } => settings::replace(case, &files.0, &pattern.0, with),
             Self::BootProperty { key, value } => spring::boot_property(case, key, value),
             Self::Rewrite(Rewrite::Level) => level::raise(case),
             Self::Rewrite(Rewrite::JdkProfiles) => level::keep_profiles_active(case),
             Self::Rewrite(Rewrite::Base64) => case.rewrite(case.sighted(), base64::rewrite),
-            Self::Rewrite(Rewrite::TransactionConfiguration) => case.rewrite(case.sighted(), spring::transaction_configuration),
+            Self::Rewrite(Rewrite::TransactionConfiguration) => {
+                case.rewrite(case.sighted(), spring::transaction_configuration)
+            }
             Self::Rewrite(Rewrite::Log4jListener) => spring::log4j_listener(case),
             Self::Rewrite(Rewrite::SilentRunner) => case.rewrite(case.sighted(), syntax::silent_runner),
-            Self::Rewrite(Rewrite::AmbiguousImport) => case.rewrite(case.failing(), |java| syntax::import(java, &case.fill("{1}"))),
+            Self::Rewrite(Rewrite::AmbiguousImport) => {
+                case.rewrite(case.failing(), |java| syntax::import(java, &case.fill("{1}")))
+            }
             Self::Rewrite(Rewrite::StraySemicolons) => case.rewrite(case.failing(), syntax::stray_semicolons),
             Self::Rewrite(Rewrite::MovedClasses) => names::follow_moves(case),
             Self::Rewrite(Rewrite::DroppedLibraries) => dependencies::restore(case),
@@ -174,7 +182,11 @@ impl<'a> Case<'a> {
 
     /// The Java files that showed the symptom.
     fn failing(&self) -> Vec<&'a str> {
-        self.files.iter().map(String::as_str).filter(|file| file.ends_with(".java") && self.project.tree().contains(file)).collect()
+        self.files
+            .iter()
+            .map(String::as_str)
+            .filter(|file| file.ends_with(".java") && self.project.tree().contains(file))
+            .collect()
     }
 
     fn rewrite(&self, files: Vec<&str>, rewrite: impl Fn(&Java) -> Vec<Replacement>) -> Changes {

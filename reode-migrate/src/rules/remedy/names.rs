@@ -14,11 +14,16 @@ use crate::tree::FileEdit;
 pub fn rename(case: &Case, moves: &[(String, String)]) -> Changes {
     let scripts = case.project.tree().files().filter(|file| file.ends_with(".js") && file.contains("/resources/"));
     let mut changes = Vec::new();
-    for file in case.project.java_files().chain(case.project.config_files()).chain(scripts).filter(|file| case.covers(file)) {
+    for file in
+        case.project.java_files().chain(case.project.config_files()).chain(scripts).filter(|file| case.covers(file))
+    {
         let text = case.project.text(file)?;
-        let concerns = |(from, _): &&(String, String)| text.as_str().contains(qualifier(from)) && text.as_str().contains(simple_name(from));
+        let concerns = |(from, _): &&(String, String)| {
+            text.as_str().contains(qualifier(from)) && text.as_str().contains(simple_name(from))
+        };
         let moves: Vec<_> = moves.iter().filter(concerns).collect();
-        let mut replacements: Vec<_> = moves.iter().flat_map(|(from, to)| qualified_uses(text.as_str(), from, to)).collect();
+        let mut replacements: Vec<_> =
+            moves.iter().flat_map(|(from, to)| qualified_uses(text.as_str(), from, to)).collect();
         let text = if file.ends_with(".java") && !moves.is_empty() {
             let java = Java::parse(text)?;
             replacements.extend(moves.iter().flat_map(|(from, to)| simple_uses(&java, from, to)));
@@ -34,15 +39,20 @@ pub fn rename(case: &Case, moves: &[(String, String)]) -> Changes {
 /// Also in strings and comments, where class names serve reflection and Javadoc.
 fn qualified_uses(text: &str, from: &str, to: &str) -> Vec<Replacement> {
     let is_name = |c: char| c.is_alphanumeric() || c == '_';
-    let is_whole = |at: usize| !text[..at].ends_with(|c| is_name(c) || c == '.') && !text[at + from.len()..].starts_with(is_name);
-    text.match_indices(from).filter(|&(at, _)| is_whole(at)).map(|(at, _)| Replacement::new(at..at + from.len(), to)).collect()
+    let is_whole =
+        |at: usize| !text[..at].ends_with(|c| is_name(c) || c == '.') && !text[at + from.len()..].starts_with(is_name);
+    text.match_indices(from)
+        .filter(|&(at, _)| is_whole(at))
+        .map(|(at, _)| Replacement::new(at..at + from.len(), to))
+        .collect()
 }
 
 fn simple_uses(java: &Java, from: &str, to: &str) -> Vec<Replacement> {
     if !java.sees(from) || java.uses(simple_name(from)).next().is_none() {
         return Vec::new();
     }
-    let mut replacements: Vec<_> = java.uses(simple_name(from)).map(|name| Replacement::new(name.byte_range(), simple_name(to))).collect();
+    let mut replacements: Vec<_> =
+        java.uses(simple_name(from)).map(|name| Replacement::new(name.byte_range(), simple_name(to))).collect();
     if !java.imports().any(|import| import.name == from) {
         replacements.extend(syntax::import(java, to));
     }
@@ -54,9 +64,19 @@ pub fn rename_method(case: &Case, from: &str, to: &str) -> Changes {
         if java.body().any(|node| node.kind() == "method_declaration" && java.field(node, "name") == from) {
             return Vec::new();
         }
-        let calls = java.body().filter(|node| node.kind() == "method_invocation").filter_map(|call| call.child_by_field_name("name"));
-        let imports = java.imports().filter(|import| import.is_static).filter_map(|import| java::children(import.declaration).next()?.child_by_field_name("name"));
-        calls.chain(imports).filter(|&name| java.source(name) == from).map(|name| Replacement::new(name.byte_range(), to)).collect()
+        let calls = java
+            .body()
+            .filter(|node| node.kind() == "method_invocation")
+            .filter_map(|call| call.child_by_field_name("name"));
+        let imports = java
+            .imports()
+            .filter(|import| import.is_static)
+            .filter_map(|import| java::children(import.declaration).next()?.child_by_field_name("name"));
+        calls
+            .chain(imports)
+            .filter(|&name| java.source(name) == from)
+            .map(|name| Replacement::new(name.byte_range(), to))
+            .collect()
     })
 }
 
@@ -74,8 +94,13 @@ pub fn drop_unused_imports(case: &Case, names: &Regex) -> Changes {
             };
             !import.is_wildcard && (java.uses(name).next().is_none() || import.is_static && is_hidden())
         };
-        let is_meant = |import: &java::Import| names.is_match(import.name) && (case.captures.is_empty() || import.name.starts_with(&missing));
-        java.imports().filter(|import| is_meant(import) && is_unused(import)).map(|import| java.text.deletion(import.declaration.byte_range())).collect()
+        let is_meant = |import: &java::Import| {
+            names.is_match(import.name) && (case.captures.is_empty() || import.name.starts_with(&missing))
+        };
+        java.imports()
+            .filter(|import| is_meant(import) && is_unused(import))
+            .map(|import| java.text.deletion(import.declaration.byte_range()))
+            .collect()
     })
 }
 
@@ -86,10 +111,17 @@ pub fn follow_moves(case: &Case) -> Changes {
         let Shift { dropped, gained } = Shift::of(module, case.project, case.original)?;
         for file in case.files.iter().filter(|file| case.project.owns(module, file)) {
             let text = case.project.text(file)?;
-            let is_named = |class: &&String| text.as_str().contains(qualifier(class)) && text.as_str().contains(simple_name(class));
+            let is_named = |class: &&String| {
+                text.as_str().contains(qualifier(class)) && text.as_str().contains(simple_name(class))
+            };
             for old in dropped.keys().filter(is_named) {
                 let kinship = |new: &str| old.split('.').zip(new.split('.')).take_while(|(a, b)| a == b).count();
-                let heirs: Vec<_> = gained.keys().filter(|new| simple_name(new) == simple_name(old) && kinship(new) >= 3 && !new.contains(".reactive.")).collect();
+                let heirs: Vec<_> = gained
+                    .keys()
+                    .filter(|new| {
+                        simple_name(new) == simple_name(old) && kinship(new) >= 3 && !new.contains(".reactive.")
+                    })
+                    .collect();
                 if let [heir] = heirs[..] {
                     moves.insert((old.clone(), heir.clone()));
                 }

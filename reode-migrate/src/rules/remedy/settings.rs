@@ -9,7 +9,9 @@ use crate::tree::FileEdit;
 
 pub fn configure(case: &Case, plugin: &str, setting: &str, value: &str) -> Changes {
     case.edit_poms(|edits, _, model| {
-        if model.plugin(plugin).next().is_some() && model.setting(plugin, setting).is_none_or(|old| model.expand(old.value()) != value) {
+        if model.plugin(plugin).next().is_some()
+            && model.setting(plugin, setting).is_none_or(|old| model.expand(old.value()) != value)
+        {
             edits.put_in_plugin(model, plugin, &format!("configuration/{setting}"), value);
         }
         Ok(())

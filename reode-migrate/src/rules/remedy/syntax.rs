@@ -12,7 +12,9 @@ pub fn import(java: &Java, name: &str) -> Vec<Replacement> {
     let neighbour = java.imports().max_by_key(|import| (!import.is_static, kinship(import.name), import.name < name));
     let package = java::children(java.root()).find(|node| node.kind() == "package_declaration");
     vec![match (neighbour, package) {
-        (Some(next), _) if next.name > name => Replacement::insert(next.declaration.start_byte(), format!("import {name};\n")),
+        (Some(next), _) if next.name > name => {
+            Replacement::insert(next.declaration.start_byte(), format!("import {name};\n"))
+        }
         (Some(previous), _) => Replacement::insert(previous.declaration.end_byte(), format!("\nimport {name};")),
         (None, Some(package)) => Replacement::insert(package.end_byte(), format!("\n\nimport {name};")),
         (None, None) => Replacement::insert(0, format!("import {name};\n\n")),
@@ -22,14 +24,17 @@ pub fn import(java: &Java, name: &str) -> Vec<Replacement> {
 /// Removes the empty declarations among the imports.
 pub fn stray_semicolons(java: &Java) -> Vec<Replacement> {
     let end = java.imports().last().map_or(0, |import| import.declaration.start_byte());
-    let top_level = java::walk(java.root()).take_while(|node| node.start_byte() < end).filter(|node| node.parent() == Some(java.root()));
+    let top_level = java::walk(java.root())
+        .take_while(|node| node.start_byte() < end)
+        .filter(|node| node.parent() == Some(java.root()));
     top_level.filter(|node| node.kind() == ";").map(|node| java.text.deletion(node.byte_range())).collect()
 }
 
 /// `new Class(…)` becomes `Class.method(…)`.
 pub fn factory(java: &Java, class: &str, method: &str) -> Vec<Replacement> {
     let is_class = |name: &str| name == class || name == java::simple_name(class) && java.sees(class);
-    let creations = java.body().filter(|&node| node.kind() == "object_creation_expression" && is_class(java.field(node, "type")));
+    let creations =
+        java.body().filter(|&node| node.kind() == "object_creation_expression" && is_class(java.field(node, "type")));
     let plain = creations.filter(|&creation| java::children(creation).all(|child| child.kind() != "class_body"));
     let call = |creation: tree_sitter::Node| {
         let name = creation.child_by_field_name("type")?;
@@ -40,6 +45,10 @@ pub fn factory(java: &Java, class: &str, method: &str) -> Vec<Replacement> {
 
 /// `MockitoJUnitRunner.class` becomes `MockitoJUnitRunner.Silent.class`.
 pub fn silent_runner(java: &Java) -> Vec<Replacement> {
-    let classes = java.body().filter(|node| node.kind() == "class_literal").filter_map(|literal| java::children(literal).next());
-    classes.filter(|&class| java::simple_name(java.source(class)) == "MockitoJUnitRunner").map(|class| Replacement::insert(class.end_byte(), ".Silent")).collect()
+    let classes =
+        java.body().filter(|node| node.kind() == "class_literal").filter_map(|literal| java::children(literal).next());
+    classes
+        .filter(|&class| java::simple_name(java.source(class)) == "MockitoJUnitRunner")
+        .map(|class| Replacement::insert(class.end_byte(), ".Silent"))
+        .collect()
 }

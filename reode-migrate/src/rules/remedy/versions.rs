@@ -24,9 +24,15 @@ pub fn raise(case: &Case, family: &Pattern, floor: &str, to: &str, pass: usize) 
             }
             return Ok(());
         }
-        let is_needed = |id: &str| case.project.uses(module).map(|uses| uses.iter().any(|used| used.id == id && is_old(used)));
+        let is_needed =
+            |id: &str| case.project.uses(module).map(|uses| uses.iter().any(|used| used.id == id && is_old(used)));
         if pass == 1 {
-            let paths = ["dependencies/dependency", "dependencyManagement/dependencies/dependency", "build/plugins/plugin", "build/pluginManagement/plugins/plugin"];
+            let paths = [
+                "dependencies/dependency",
+                "dependencyManagement/dependencies/dependency",
+                "build/plugins/plugin",
+                "build/pluginManagement/plugins/plugin",
+            ];
             for place in paths.iter().flat_map(|path| model.all(path)).filter(|place| !place.is_local()) {
                 let artifact = model.artifact(place.element);
                 if is_old(&artifact) && (place.element.text("scope") == Some("import") || is_needed(&artifact.id)?) {
@@ -40,15 +46,22 @@ pub fn raise(case: &Case, family: &Pattern, floor: &str, to: &str, pass: usize) 
         }
         for library in case.project.libraries(module)?.iter().filter(|library| is_old(&library.artifact)) {
             let raised = Artifact { id: library.artifact.id.clone(), version: to.to_owned() };
-            let inherited = model.all("dependencies/dependency").find(|place| model.artifact(place.element) == library.artifact);
-            let managed = model.all("dependencyManagement/dependencies/dependency").any(|place| model.artifact(place.element) == raised);
+            let inherited =
+                model.all("dependencies/dependency").find(|place| model.artifact(place.element) == library.artifact);
+            let managed = model
+                .all("dependencyManagement/dependencies/dependency")
+                .any(|place| model.artifact(place.element) == raised);
             // Not every member of a family lives on in its later releases.
             if managed || case.project.reactor.catalog.file(&raised, ".pom")?.is_none() {
                 continue;
             }
             let dependency = Node::artifact("dependency", &raised);
             match inherited {
-                Some(place) => edits.add(model.top().place(), "dependencies", dependency.with("scope", &model.value(place.element, "scope"))),
+                Some(place) => edits.add(
+                    model.top().place(),
+                    "dependencies",
+                    dependency.with("scope", &model.value(place.element, "scope")),
+                ),
                 None => edits.add(model.top().place(), "dependencyManagement/dependencies", dependency),
             }
         }
@@ -59,7 +72,10 @@ pub fn raise(case: &Case, family: &Pattern, floor: &str, to: &str, pass: usize) 
 /// Whether `version` refers to a property that also sets the version of something outside `family`.
 fn is_shared(project: &Project, version: Place, family: &Pattern) -> bool {
     let mut mentions = project.modules.iter().flat_map(|module| module.model.mentions());
-    version.property_name().is_some() && mentions.any(|(other, artifact)| other.element.text("version") == Some(version.value()) && !family.names(&artifact.id))
+    version.property_name().is_some()
+        && mentions.any(|(other, artifact)| {
+            other.element.text("version") == Some(version.value()) && !family.names(&artifact.id)
+        })
 }
 
 pub fn raise_to_newest(case: &Case, id: &str) -> Changes {
