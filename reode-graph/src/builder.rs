@@ -1,7 +1,6 @@
 //! Putting a graph together and checking it.
 
 use std::{
-    collections::HashSet,
     fmt,
     marker::PhantomData,
     sync::{
@@ -11,10 +10,9 @@ use std::{
 };
 
 use futures::TryFutureExt;
-use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
-    BoxError, BuildError, Context, Edges, Graph, Node, Settings, Source, State,
+    BoxError, BuildError, Context, Data, Edges, Graph, Node, Settings, Source, State,
     graph::Plan,
     node::{Body, Branches, Definition},
     scheduler::{Route, Routes},
@@ -26,7 +24,7 @@ const DEFAULT_STEP_LIMIT: u64 = 1000;
 /// Collects nodes and edges. [`Graph::builder`] makes one.
 pub struct Builder<S: State> {
     id: u64,
-    nodes: Vec<Definition<S>>,
+    pub(crate) nodes: Vec<Definition<S>>,
     pub(crate) routes: Vec<(Option<NodeId>, Route<S>)>,
     step_limit: Option<u64>,
     /// Takes the settings of a foreign handle, which `build` then refuses.
@@ -55,23 +53,29 @@ impl<S: State> Builder<S> {
     /// Items are data, because a durable run saves the list.
     pub fn map<T, L, F, Fut, E>(&mut self, name: impl Into<String>, list: L, run: F) -> Node<S>
     where
-        T: Serialize + DeserializeOwned + Clone + Send + Sync + 'static,
+        T: Data + Clone + Sync,
         L: Fn(&S) -> Vec<T> + Send + Sync + 'static,
         F: FnOnce(Context<S>, T) -> Fut + Clone + Send + Sync + 'static,
         Fut: Future<Output = Result<S::Update, E>> + Send + 'static,
         E: Into<BoxError> + 'static,
     {
-        let split = move |state: &S| {
-            let (items, run) = (list(state), run.clone());
-            Branches {
+        let split = move |cx: &Context<S>| {
+            let items = match &cx.shared.recorder {
+                Some(recorder) => recorder.list(cx.task, || list(cx))?,
+                None => list(cx),
+            };
+            let run = run.clone();
+            Ok(Branches {
                 count: items.len(),
                 call: Box::new(move |cx: Context<S>| {
                     let item = items[cx.branch().unwrap_or_default()].clone();
                     Box::pin(run.clone()(cx, item).err_into())
                 }),
-            }
+            })
         };
-        self.add(name.into(), Body::Map(Box::new(split)))
+        let node = self.add(name.into(), Body::Map(Box::new(split)));
+        self.nodes[node.id].fits_list = Some(|json| serde_json::from_str::<Vec<T>>(json).map(drop));
+        node
     }
 
     /// Starts the edges that leave a node or [`START`](crate::START).
@@ -99,22 +103,22 @@ impl<S: State> Builder<S> {
         if self.foreign.is_some() {
             return Err(BuildError::ForeignNode);
         }
-        let mut names = HashSet::new();
-        for node in &self.nodes {
-            if !names.insert(&node.name) {
-                return Err(BuildError::DuplicateName(node.name.to_string()));
-            }
-            if node.settings.concurrency == 0 {
-                return Err(BuildError::ZeroConcurrency(node.name.to_string()));
-            }
+        if let Some(node) = self.nodes.iter().find(|node| node.settings.concurrency == 0) {
+            return Err(BuildError::ZeroConcurrency(node.name.to_string()));
         }
         let routes = Routes::new(self.nodes.iter().map(|node| Arc::clone(&node.name)).collect(), self.routes)?;
         let step_limit = self.step_limit.unwrap_or(DEFAULT_STEP_LIMIT + self.nodes.len() as u64);
         Ok(Graph(Arc::new(Plan { nodes: self.nodes, routes, step_limit })))
     }
 
-    pub(crate) fn add(&mut self, name: String, body: Body<S>) -> Node<S> {
-        self.nodes.push(Definition { name: name.into(), body, settings: Settings::default() });
+    fn add(&mut self, name: String, body: Body<S>) -> Node<S> {
+        self.nodes.push(Definition {
+            name: name.into(),
+            body,
+            settings: Settings::default(),
+            fits_list: None,
+            subgraph: None,
+        });
         Node { builder: self.id, id: self.nodes.len() - 1, state: PhantomData }
     }
 

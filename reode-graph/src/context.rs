@@ -1,13 +1,26 @@
 //! What a running node sees.
 
-use std::{any::Any, fmt, ops::Deref, sync::Arc};
+use std::{
+    any::Any,
+    fmt,
+    ops::Deref,
+    sync::{Arc, OnceLock},
+};
 
-use crate::{CancellationToken, Event, EventKind, event::Observer, topology::NodeId};
+use uuid::Uuid;
+
+use crate::{
+    CancellationToken, Event, EventKind, State,
+    durable::{Place, Recorder},
+    event::Observer,
+    graph::Plan,
+    topology::NodeId,
+};
 
 /// A node's view of its run. It dereferences to the state, which does not change while the node runs.
 ///
 /// The state changes only when every context of the step is gone, so one must not outlive its node.
-pub struct Context<S> {
+pub struct Context<S: State> {
     pub(crate) shared: Arc<Shared<S>>,
     pub(crate) task: Task,
 }
@@ -20,21 +33,50 @@ pub(crate) struct Task {
     pub branch: Option<usize>,
 }
 
-pub(crate) struct Shared<S> {
+pub(crate) struct Shared<S: State> {
     pub state: S,
     pub scope: Scope,
+    pub recorder: Option<Box<Recorder<S>>>,
 }
 
-/// The part of a run that is the same in every step.
+impl<S: State> Shared<S> {
+    pub fn new(state: S, scope: Scope, recorder: Option<Recorder<S>>) -> Arc<Self> {
+        Arc::new(Self { state, scope, recorder: recorder.map(Box::new) })
+    }
+}
+
+/// The part of a run, or of one call of a subgraph, that is the same in every step.
 pub(crate) struct Scope {
-    pub names: Arc<[Arc<str>]>,
+    names: Arc<[Arc<str>]>,
+    /// The subgraph nodes around this scope, as in `outer[2]/`.
+    prefix: String,
+    observers: Vec<Observer>,
     pub cancel: CancellationToken,
-    pub observers: Vec<Observer>,
+    /// What idempotency keys derive from. A run in memory draws it on first use.
+    pub seed: OnceLock<Uuid>,
 }
 
 impl Scope {
+    pub fn root<S: State>(plan: &Plan<S>, cancel: CancellationToken, observers: Vec<Observer>) -> Self {
+        Self { names: Arc::clone(&plan.routes.names), prefix: String::new(), observers, cancel, seed: OnceLock::new() }
+    }
+
+    /// The scope of the subgraph that `task` runs.
+    pub fn enter<C: State>(&self, task: Task, plan: &Plan<C>) -> Self {
+        let branch = task.branch.map(|branch| format!("[{branch}]")).unwrap_or_default();
+        Self {
+            prefix: format!("{}{branch}/", self.name(task.node)),
+            seed: self.key(task).into(),
+            ..Self::root(plan, self.cancel.child_token(), self.observers.clone())
+        }
+    }
+
     pub fn name(&self, node: NodeId) -> String {
-        self.names[node].to_string()
+        format!("{}{}", self.prefix, self.names[node])
+    }
+
+    fn key(&self, task: Task) -> Uuid {
+        Place::of(task, &self.names).key(*self.seed.get_or_init(Uuid::new_v4))
     }
 
     /// Builds the event only if somebody listens.
@@ -46,7 +88,7 @@ impl Scope {
     }
 }
 
-impl<S> Context<S> {
+impl<S: State> Context<S> {
     /// The state, for a field or method that shares its name with a method of the context.
     pub fn state(&self) -> &S {
         &self.shared.state
@@ -67,13 +109,25 @@ impl<S> Context<S> {
         &self.shared.scope.cancel
     }
 
+    /// A UUID for this node, step and branch of this run. It stays the same across retries and restarts, so a service
+    /// that is given it can tell a repeat from a new request.
+    pub fn idempotency_key(&self) -> String {
+        self.shared.scope.key(self.task).to_string()
+    }
+
+    /// In a durable run, a number that rises each time a worker takes the run. A service that remembers the highest
+    /// one can refuse a worker that was replaced.
+    pub fn fencing_token(&self) -> Option<u64> {
+        self.shared.recorder.as_ref().map(|recorder| recorder.log.token)
+    }
+
     /// Sends a value to the run's observers at once. They read it with [`Event::custom`].
     pub fn emit(&self, value: impl Any + Send + Sync) {
         self.shared.scope.emit(self.task, || EventKind::Custom(Arc::new(value)));
     }
 }
 
-impl<S> Deref for Context<S> {
+impl<S: State> Deref for Context<S> {
     type Target = S;
 
     fn deref(&self) -> &S {
@@ -81,13 +135,13 @@ impl<S> Deref for Context<S> {
     }
 }
 
-impl<S> Clone for Context<S> {
+impl<S: State> Clone for Context<S> {
     fn clone(&self) -> Self {
         Self { shared: Arc::clone(&self.shared), task: self.task }
     }
 }
 
-impl<S> fmt::Debug for Context<S> {
+impl<S: State> fmt::Debug for Context<S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Task { step, node, branch } = self.task;
         let node = self.shared.scope.name(node);

@@ -1,12 +1,11 @@
 //! Runs on tokio what the scheduler picks.
 
 use std::{
-    any::Any,
     panic::{AssertUnwindSafe, catch_unwind},
     pin::pin,
     sync::{
         Arc,
-        atomic::{AtomicBool, Ordering},
+        atomic::{AtomicBool, Ordering::Relaxed},
     },
     time::Duration,
 };
@@ -14,135 +13,182 @@ use std::{
 use futures::{
     FutureExt, StreamExt,
     future::{Either, join_all, select},
-    stream,
+    stream::FuturesUnordered,
 };
-use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
-    Context, EventKind, Graph, RunError, Settings, State,
+    Context, EventKind, Graph, RunError, Settings, State, attempt,
     context::{Shared, Task},
     graph::Plan,
-    node::{Body, Call},
+    node::{Body, Call, Passed, Split},
     scheduler::Schedule,
     topology::NodeId,
 };
 
-pub(crate) async fn run<S: State>(graph: Graph<S>, mut shared: Arc<Shared<S>>, grace: Duration) -> Result<S, RunError> {
+/// How long the contexts of a finished step may take to go, as that of an aborted task does.
+const CONTEXT_PATIENCE: Duration = Duration::from_secs(60);
+
+/// Runs from `schedule` to the end. A subgraph has no grace of its own, since its parent drops it.
+pub(crate) async fn run<S: State>(
+    graph: Graph<S>,
+    mut shared: Arc<Shared<S>>,
+    mut schedule: Schedule,
+    grace: Option<Duration>,
+) -> Result<S, RunError> {
     let cancel = shared.scope.cancel.clone();
-    let guard = cancel.clone().drop_guard();
+    let guard = cancel.drop_guard_ref();
     let deadline = async {
+        let Some(grace) = grace else { return std::future::pending().await };
         cancel.cancelled().await;
-        tokio::time::sleep(grace).await;
+        Box::pin(tokio::time::sleep(grace)).await;
     };
-    let step = match select(pin!(steps(&graph.0, &mut shared)), pin!(deadline)).await {
+    match select(pin!(steps(&graph.0, &mut shared, &mut schedule)), pin!(deadline)).await {
         Either::Left((result, _)) => result?,
         Either::Right(_) => return Err(RunError::Cancelled),
-    };
+    }
     guard.disarm();
-    Arc::into_inner(shared).map(|shared| shared.state).ok_or(RunError::ContextKept { step })
+    Arc::into_inner(shared).map(|shared| shared.state).ok_or(RunError::ContextKept { step: schedule.step })
 }
 
-async fn steps<S: State>(plan: &Plan<S>, shared: &mut Arc<Shared<S>>) -> Result<u64, RunError> {
-    let mut schedule = Schedule::start(&plan.routes, &shared.state);
+async fn steps<S: State>(plan: &Plan<S>, shared: &mut Arc<Shared<S>>, schedule: &mut Schedule) -> Result<(), RunError> {
     while let Some(&first) = schedule.ready.first() {
         if schedule.step >= plan.step_limit {
             return Err(RunError::StepLimit { limit: plan.step_limit, next: shared.scope.name(first) });
         }
-        let (step, failed) = (schedule.step + 1, AtomicBool::new(false));
-        let results = join_all(schedule.ready.iter().map(|&id| node(plan, shared, step, id, &failed))).await;
-        if shared.scope.cancel.is_cancelled() {
-            return Err(RunError::Cancelled);
+        let step = schedule.step + 1;
+        // A lone node is the common step, and needs no list of updates.
+        let (lone, many) = match (&plan.nodes[first].body, schedule.ready.len()) {
+            (Body::Single(call), 1) => {
+                let task = Task { step, node: first, branch: None };
+                (Some(perform(call, &plan.nodes[first].settings, shared, task).await?), Vec::new())
+            }
+            _ => {
+                (None, Fork { plan, shared, step, stopped: AtomicBool::new(false) }.run(&schedule.ready).boxed().await?)
+            }
+        };
+        if Arc::strong_count(shared) > 1 {
+            Box::pin(outlast_contexts(shared)).await;
         }
-        let updates = results.into_iter().flatten().flatten().collect::<Result<Vec<_>, _>>()?;
-        let state = &mut Arc::get_mut(shared).ok_or(RunError::ContextKept { step })?.state;
-        updates.into_iter().for_each(|update| state.apply(update));
+        let Some(Shared { state, .. }) = Arc::get_mut(shared) else { return Err(RunError::ContextKept { step }) };
+        match lone {
+            Some(update) => state.apply(update),
+            None => many.into_iter().flatten().flatten().for_each(|update| state.apply(update)),
+        }
         schedule.advance(&plan.routes, state);
+        if let Some(recorder) = &shared.recorder {
+            recorder.advance(schedule, &shared.state)?;
+        }
+        // Nodes that never wait must not starve the runtime's other tasks.
         tokio::task::coop::consume_budget().await;
     }
-    Ok(schedule.step)
+    Ok(())
 }
 
-async fn node<S: State>(
-    plan: &Plan<S>,
+async fn outlast_contexts<S: State>(shared: &Arc<Shared<S>>) {
+    let released = async {
+        while Arc::strong_count(shared) > 1 {
+            tokio::time::sleep(Duration::from_millis(5)).await;
+        }
+    };
+    // The caller reports a context that is still there.
+    let _ = tokio::time::timeout(CONTEXT_PATIENCE, released).await;
+}
+
+/// Gets one task's update, from the journal or else from its node.
+async fn perform<S: State>(
+    call: &Call<S>,
+    settings: &Settings,
     shared: &Arc<Shared<S>>,
+    task: Task,
+) -> Result<S::Update, RunError> {
+    let scope = &shared.scope;
+    if scope.cancel.is_cancelled() {
+        return Err(RunError::Cancelled);
+    }
+    if let Some(saved) = shared.recorder.as_ref().and_then(|recorder| recorder.recall(task)) {
+        return saved;
+    }
+    scope.emit(task, || EventKind::Started);
+    let cx = Context { shared: Arc::clone(shared), task };
+    let result = if settings.is_plain() {
+        attempt::blame(scope, task, attempt::plain(call, cx).await)
+    } else {
+        Box::pin(attempt::supervised(call, settings, cx)).await
+    };
+    let result = match (result, &shared.recorder) {
+        _ if scope.cancel.is_cancelled() => Err(RunError::Cancelled),
+        (Ok(update), Some(recorder)) => Box::pin(recorder.save(task, update)).await,
+        (result, _) => result,
+    };
+    scope.emit(task, || match &result {
+        Ok(_) => EventKind::Finished,
+        Err(RunError::Pause { .. }) => EventKind::Paused,
+        Err(error) => EventKind::Failed { error: error.to_string() },
+    });
+    result
+}
+
+/// A step with several tasks. After a failure no further branch of a map starts, but those that run may finish, so
+/// that their work is saved.
+struct Fork<'a, S: State> {
+    plan: &'a Plan<S>,
+    shared: &'a Arc<Shared<S>>,
     step: u64,
-    node: NodeId,
-    failed: &AtomicBool,
-) -> Vec<Option<Result<S::Update, RunError>>> {
-    let settings = &plan.nodes[node].settings;
-    let start = async |call, branch| {
-        if failed.load(Ordering::Relaxed) || shared.scope.cancel.is_cancelled() {
-            return None;
-        }
-        let result =
-            task(call, settings, Context { shared: Arc::clone(shared), task: Task { step, node, branch } }).await;
-        failed.fetch_or(result.is_err(), Ordering::Relaxed);
-        Some(result)
-    };
-    match &plan.nodes[node].body {
-        Body::Single(call) => vec![start(call, None).await],
-        Body::Map(split) => {
-            let branches = match catch_unwind(AssertUnwindSafe(|| split(&shared.state))) {
-                Ok(branches) => branches,
-                Err(panic) => return vec![Some(Err(panicked(shared.scope.name(node), &*panic)))],
-            };
-            let mut results = Vec::from_iter((0..branches.count).map(|_| None));
-            let tasks = stream::iter(0..branches.count).map(|i| start(&branches.call, Some(i)).map(move |r| (i, r)));
-            let mut tasks = tasks.buffer_unordered(settings.concurrency).boxed();
-            while let Some((i, result)) = tasks.next().await {
-                results[i] = result;
+    stopped: AtomicBool,
+}
+
+/// One node's updates, by branch.
+type Updates<S> = Vec<Option<<S as State>::Update>>;
+
+impl<S: State> Fork<'_, S> {
+    async fn run(self, ready: &[NodeId]) -> Result<Vec<Updates<S>>, RunError> {
+        let (mut updates, mut errors) = (Vec::new(), Vec::new());
+        for result in join_all(ready.iter().map(|&node| self.node(node))).await {
+            match result {
+                Ok(own) => updates.push(own),
+                Err(error) => errors.push(error),
             }
-            results
         }
+        errors.into_iter().min_by_key(RunError::is_pause).map_or(Ok(updates), Err)
     }
-}
 
-async fn task<S: State>(call: &Call<S>, settings: &Settings, cx: Context<S>) -> Result<S::Update, RunError> {
-    let scope = &cx.shared.scope;
-    scope.emit(cx.task, || EventKind::Started);
-    let mut attempts = 0;
-    loop {
-        attempts += 1;
-        let error = match attempt(call, settings, &cx).await {
-            Ok(update) => {
-                scope.emit(cx.task, || EventKind::Finished);
-                return Ok(update);
+    async fn node(&self, node: NodeId) -> Result<Updates<S>, RunError> {
+        let (definition, task) = (&self.plan.nodes[node], Task { step: self.step, node, branch: None });
+        let result = match &definition.body {
+            Body::Single(call) => perform(call, &definition.settings, self.shared, task).await.map(|u| vec![Some(u)]),
+            Body::Map(split) => self.map(split, &definition.settings, task).await,
+        };
+        result.inspect_err(|error| self.note(error))
+    }
+
+    async fn map(&self, split: &Split<S>, settings: &Settings, task: Task) -> Result<Updates<S>, RunError> {
+        let listed = catch_unwind(AssertUnwindSafe(|| {
+            split(&Context { shared: Arc::clone(self.shared), task }).map_err(|error| Passed(error).into())
+        }));
+        let branches = attempt::blame(&self.shared.scope, task, listed)?;
+        let start =
+            |i| perform(&branches.call, settings, self.shared, Task { branch: Some(i), ..task }).map(move |r| (i, r));
+
+        let mut updates = Vec::from_iter((0..branches.count).map(|_| None));
+        let (mut unstarted, mut running, mut errors) = (0..branches.count, FuturesUnordered::new(), Vec::new());
+        loop {
+            while running.len() < settings.concurrency && !self.stopped.load(Relaxed) {
+                let Some(i) = unstarted.next() else { break };
+                running.push(start(i));
             }
-            Err(error) => error,
-        };
-        let Some(delay) = settings.retry.as_ref().and_then(|retry| retry.delay(attempts, &error)) else {
-            scope.emit(cx.task, || EventKind::Failed { error: error.to_string() });
-            return Err(error);
-        };
-        scope.emit(cx.task, || EventKind::Retrying { error: error.to_string(), delay });
-        scope.cancel.run_until_cancelled(tokio::time::sleep(delay)).await.ok_or(RunError::Cancelled)?;
+            match running.next().await {
+                Some((i, Ok(update))) => updates[i] = Some(update),
+                Some((i, Err(error))) => {
+                    self.note(&error);
+                    errors.push((i, error));
+                }
+                None => break,
+            }
+        }
+        errors.into_iter().min_by_key(|(i, error)| (error.is_pause(), *i)).map_or(Ok(updates), |(_, error)| Err(error))
     }
-}
 
-async fn attempt<S: State>(call: &Call<S>, settings: &Settings, cx: &Context<S>) -> Result<S::Update, RunError> {
-    let node = || cx.shared.scope.name(cx.task.node);
-    let work = AssertUnwindSafe(async {
-        let work = call(cx.clone());
-        if !settings.spawn {
-            return work.await;
-        }
-        match AbortOnDropHandle::new(tokio::spawn(work)).await.map_err(|error| error.try_into_panic()) {
-            Ok(result) => result,
-            Err(Ok(panic)) => std::panic::resume_unwind(panic),
-            Err(Err(shutdown)) => Err(shutdown.into()),
-        }
-    })
-    .catch_unwind();
-    let result = match settings.timeout {
-        Some(limit) => {
-            tokio::time::timeout(limit, work).await.map_err(|_| RunError::Timeout { node: node(), limit })?
-        }
-        None => work.await,
-    };
-    result.map_err(|panic| panicked(node(), &*panic))?.map_err(|error| RunError::Node { node: node(), error })
-}
-
-fn panicked(node: String, panic: &(dyn Any + Send)) -> RunError {
-    let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-    RunError::Panic { node, message: message.unwrap_or("no message").to_owned() }
+    fn note(&self, error: &RunError) {
+        self.stopped.fetch_or(!error.is_pause(), Relaxed);
+    }
 }

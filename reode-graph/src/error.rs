@@ -2,6 +2,8 @@
 
 use std::{error::Error, time::Duration};
 
+use crate::JournalError;
+
 /// Any error that a node returns.
 pub type BoxError = Box<dyn Error + Send + Sync>;
 
@@ -77,9 +79,65 @@ pub enum RunError {
         /// The step, counted from 1.
         step: u64,
     },
+    /// A run in memory reached a pause.
+    #[error("node `{node}` pauses, which only a durable run can; start it with `Graph::durable`")]
+    Pause {
+        /// Its name.
+        node: String,
+    },
+    /// The journal failed, or another worker has the run.
+    #[error(transparent)]
+    Journal(#[from] JournalError),
+    /// The run was saved by other code.
+    #[error(
+        "run `{run}` was saved by other code ({}); convert it with `Durable::migrate`, or delete it",
+        brief(changes)
+    )]
+    Changed {
+        /// Its id.
+        run: String,
+        /// Each difference in the graph's shape or the state's version.
+        changes: Vec<String>,
+    },
+    /// The hook of [`Durable::migrate`](crate::Durable::migrate) failed, or left a run that does not fit the graph.
+    #[error("the run cannot be migrated: {0}")]
+    Migration(BoxError),
+    /// A value does not survive the trip to JSON and back.
+    #[error(
+        "{what} does not fit its JSON form: {error}; check its serde form, and raise `State::VERSION` if it changed"
+    )]
+    Encoding {
+        /// The value.
+        what: String,
+        /// What serde found.
+        error: serde_json::Error,
+    },
+    /// The journal has no run with this id.
+    #[error("the journal has no run `{0}`; start it with `Durable::run`")]
+    NoSuchRun(String),
+    /// The run has not finished this step, or was forked after it.
+    #[error("the run has no finished step {0}; `Durable::history` lists those it has")]
+    NoSuchStep(u64),
+    /// A fork was given the id of another run.
+    #[error("the journal already has a run `{0}`; pick another id, or delete it")]
+    RunExists(String),
+    /// An answer was given to a question that is not open.
+    #[error("question `{0}` is not open; it may have been answered, and `Durable::questions` lists the open ones")]
+    NoSuchQuestion(String),
+}
+
+fn brief(changes: &[String]) -> String {
+    match changes.split_at_checked(5) {
+        Some((first, rest)) if !rest.is_empty() => format!("{}; and {} more", first.join("; "), rest.len()),
+        _ => changes.join("; "),
+    }
 }
 
 impl RunError {
+    pub(crate) fn is_pause(&self) -> bool {
+        matches!(self, Self::Pause { .. })
+    }
+
     /// The node that failed, panicked or timed out.
     pub fn node(&self) -> Option<&str> {
         match self {

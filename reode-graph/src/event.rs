@@ -6,7 +6,7 @@ use std::{any::Any, sync::Arc, time::Duration};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Event {
-    /// The node's name. A node in a subgraph is named `outer/inner`.
+    /// The node's name. A node in a subgraph is named `outer/inner`, or `outer[2]/inner` under a map.
     pub node: String,
     /// The step of the node's own graph, counted from 1.
     pub step: u64,
@@ -24,6 +24,8 @@ pub enum EventKind {
     Started,
     /// It returned its update. In a durable run, the update is saved.
     Finished,
+    /// It waits for an answer, or a node in its subgraph does.
+    Paused,
     /// An attempt failed, and another follows.
     Retrying {
         /// The attempt's error.

@@ -2,12 +2,29 @@
 
 use std::{fmt, sync::Arc};
 
-use crate::{Builder, Run, mermaid, node::Definition, scheduler::Routes};
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::{
+    Builder, Durable, Journal, Run,
+    context::{Scope, Shared},
+    driver, mermaid,
+    node::Definition,
+    scheduler::{Routes, Schedule},
+};
+
+/// A value that a journal can hold. Every type with serde's two traits is one.
+pub trait Data: Serialize + DeserializeOwned + Send + 'static {}
+
+impl<T: Serialize + DeserializeOwned + Send + 'static> Data for T {}
 
 /// What the nodes of a graph read, and the one reducer that changes it.
 pub trait State: Send + Sync + Sized + 'static {
     /// What a node returns.
     type Update: Send + 'static;
+
+    /// Raise it when the saved form of the state or of its updates changes. A durable run that was saved under another
+    /// version then needs [`Durable::migrate`].
+    const VERSION: u32 = 1;
 
     /// Folds in one update.
     ///
@@ -33,7 +50,21 @@ impl<S: State> Graph<S> {
 
     /// Prepares a run in memory. Await it for the final state.
     pub fn run(&self, start: S) -> Run<S> {
-        Run::new(self.clone(), start)
+        let graph = self.clone();
+        Run::new(move |options| {
+            let schedule = Schedule::start(&graph.0.routes, &start);
+            let shared = Shared::new(start, Scope::root(&graph.0, options.cancel, options.observers), None);
+            Box::pin(driver::run(graph, shared, schedule, Some(options.grace)))
+        })
+    }
+
+    /// Opens the run `id` in a journal, to start, resume or inspect it.
+    pub fn durable(&self, journal: &Journal, id: impl Into<String>) -> Durable<S>
+    where
+        S: Data,
+        S::Update: Data,
+    {
+        Durable::new(self.clone(), journal.clone(), id.into())
     }
 
     /// Draws the graph as a Mermaid flowchart.

@@ -62,28 +62,89 @@
 //! # Ok(())
 //! # }
 //! ```
+//!
+//! # Durable runs
+//!
+//! [`Graph::durable`] saves each update in a [`Journal`] as its node finishes. The same call resumes the run after a
+//! crash, an error or a pause, and only unfinished nodes run again. [`Durable`] also has the run's history, and forks.
+//!
+//! ```
+//! use reode_graph::{END, Graph, Journal, NodeResult, Outcome, Question, START, State};
+//! use serde::{Deserialize, Serialize};
+//!
+//! #[derive(Serialize, Deserialize)]
+//! struct Total(u32);
+//!
+//! impl State for Total {
+//!     type Update = u32;
+//!
+//!     fn apply(&mut self, amount: u32) {
+//!         self.0 += amount;
+//!     }
+//! }
+//!
+//! #[derive(Serialize, Deserialize)]
+//! struct Tip { on: u32 }
+//!
+//! impl Question for Tip {
+//!     type Answer = u32;
+//! }
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let mut g = Graph::<Total>::builder();
+//! let bill = g.node("bill", async |_| -> NodeResult<Total> { Ok(40) });
+//! let tip = g.pause("tip", |total| Tip { on: total.0 }, |_, amount| amount);
+//! g.from(START).to(bill);
+//! g.from(bill).to(tip);
+//! g.from(tip).to(END);
+//!
+//! let journal = Journal::memory(); // Or `Journal::sqlite("runs.db").await?`.
+//! let table = g.build()?.durable(&journal, "table-7");
+//! let Outcome::Paused(open) = table.run(Total(0)).await? else { unreachable!() };
+//! assert_eq!(open[0].read::<Tip>()?.on, 40);
+//! assert_eq!(table.state().await?.map(|total| total.0), Some(40));
+//!
+//! let outcome = table.answer::<Tip>(&open[0].id, 6).await?;
+//! assert!(matches!(outcome, Outcome::Finished(Total(46))));
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `sqlite` | `Journal::sqlite`, with SQLite compiled in |
+//! | `postgres` | `Journal::postgres` |
 
+mod attempt;
 mod builder;
 mod context;
 mod driver;
+mod durable;
 mod edge;
 mod error;
 mod event;
 mod graph;
+pub mod journal;
 mod mermaid;
 mod node;
+mod pause;
 mod policy;
 mod run;
 mod scheduler;
+mod subgraph;
 mod topology;
 
 pub use builder::Builder;
 pub use context::Context;
+pub use durable::{Durable, Migration, Outcome, Saved, Step};
 pub use edge::{Choice, END, Edges, End, START, Source, Start, Targets};
 pub use error::{BoxError, BuildError, RunError};
 pub use event::{Event, EventKind};
-pub use graph::{Graph, State};
+pub use graph::{Data, Graph, State};
+pub use journal::{Journal, JournalError};
 pub use node::{Node, NodeResult};
+pub use pause::{Pending, Question};
 pub use policy::{Retry, Settings};
 pub use run::Run;
 pub use tokio_util::sync::CancellationToken;

@@ -4,7 +4,7 @@ use std::{fmt, marker::PhantomData, sync::Arc};
 
 use futures::future::BoxFuture;
 
-use crate::{BoxError, Context, State, policy::Settings, topology::NodeId};
+use crate::{BoxError, Context, RunError, State, durable::Nested, policy::Settings, topology::NodeId};
 
 /// A return type for a node that has no error type of its own.
 pub type NodeResult<S> = Result<<S as State>::Update, BoxError>;
@@ -32,7 +32,7 @@ impl<S> fmt::Debug for Node<S> {
 
 pub(crate) type Work<S> = BoxFuture<'static, NodeResult<S>>;
 pub(crate) type Call<S> = Box<dyn Fn(Context<S>) -> Work<S> + Send + Sync>;
-pub(crate) type Split<S> = Box<dyn Fn(&S) -> Branches<S> + Send + Sync>;
+pub(crate) type Split<S> = Box<dyn Fn(&Context<S>) -> Result<Branches<S>, RunError> + Send + Sync>;
 
 /// A map's list for one step. The context's branch number picks the item.
 pub(crate) struct Branches<S: State> {
@@ -49,4 +49,12 @@ pub(crate) struct Definition<S: State> {
     pub name: Arc<str>,
     pub body: Body<S>,
     pub settings: Settings,
+    /// Reads a saved list as this map's items, only to see that it can.
+    pub fits_list: Option<fn(&str) -> serde_json::Result<()>>,
+    pub subgraph: Option<Box<dyn Nested>>,
 }
+
+/// Carries a pause, or a subgraph's error, through a node's result without naming the node again.
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+pub(crate) struct Passed(#[from] pub RunError);

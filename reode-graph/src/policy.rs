@@ -20,6 +20,10 @@ impl Default for Settings {
 }
 
 impl Settings {
+    pub(crate) fn is_plain(&self) -> bool {
+        self.retry.is_none() && self.timeout.is_none() && !self.spawn
+    }
+
     /// Tries the node again when it fails. By default it has one attempt.
     pub fn retry(&mut self, retry: Retry) -> &mut Self {
         self.retry = Some(retry);

@@ -1,6 +1,6 @@
 //! Which nodes run next. This is a pure state machine: no I/O, no clock and no runtime.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use crate::{
     BuildError,
@@ -38,6 +38,7 @@ impl<S> Route<S> {
 /// The checked edges of a graph.
 pub(crate) struct Routes<S> {
     pub names: Arc<[Arc<str>]>,
+    ids: HashMap<Arc<str>, NodeId>,
     entry: Vec<Route<S>>,
     exits: Vec<Vec<Route<S>>>,
     topology: Topology,
@@ -45,6 +46,10 @@ pub(crate) struct Routes<S> {
 
 impl<S> Routes<S> {
     pub fn new(names: Arc<[Arc<str>]>, routes: Vec<(Option<NodeId>, Route<S>)>) -> Result<Self, BuildError> {
+        let mut ids = HashMap::new();
+        if let Some((name, _)) = names.iter().zip(0..).find(|&(name, id)| ids.insert(Arc::clone(name), id).is_some()) {
+            return Err(BuildError::DuplicateName(name.to_string()));
+        }
         let links = routes.iter().flat_map(|&(source, ref route)| {
             route.edges().map(move |(label, target)| Link { source, target, conditional: label.is_some() })
         });
@@ -66,7 +71,11 @@ impl<S> Routes<S> {
         if let Some(id) = topology.dead_ends().min_by_key(|&id| !exits[id].is_empty()) {
             return Err(BuildError::DeadEnd(names[id].to_string()));
         }
-        Ok(Self { names, entry, exits, topology })
+        Ok(Self { names, ids, entry, exits, topology })
+    }
+
+    pub fn find(&self, name: &str) -> Option<NodeId> {
+        self.ids.get(name).copied()
     }
 
     /// Every edge as source, label and target. A missing source is START, and a missing target is END.

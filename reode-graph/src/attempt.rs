@@ -1,0 +1,75 @@
+//! Calling one node: panics, threads, time-outs and retries.
+
+use std::{
+    any::Any,
+    panic::{AssertUnwindSafe, catch_unwind},
+};
+
+use futures::FutureExt;
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::{
+    BoxError, Context, EventKind, NodeResult, RunError, Settings, State,
+    context::{Scope, Task},
+    node::{Call, Passed},
+};
+
+pub(crate) type Panic = Box<dyn Any + Send>;
+
+/// Calls a node that has no settings.
+pub(crate) async fn plain<S: State>(call: &Call<S>, cx: Context<S>) -> Result<NodeResult<S>, Panic> {
+    let work = catch_unwind(AssertUnwindSafe(|| call(cx)))?;
+    AssertUnwindSafe(work).catch_unwind().await
+}
+
+/// Calls a node as often as its settings allow.
+pub(crate) async fn supervised<S: State>(
+    call: &Call<S>,
+    settings: &Settings,
+    cx: Context<S>,
+) -> Result<S::Update, RunError> {
+    let (scope, task) = (&cx.shared.scope, cx.task);
+    let mut attempts = 0;
+    loop {
+        attempts += 1;
+        let work = async {
+            let result = if settings.spawn { spawned(call, cx.clone()).await } else { plain(call, cx.clone()).await };
+            blame(scope, task, result)
+        };
+        let result = match settings.timeout {
+            Some(limit) => tokio::time::timeout(limit, work)
+                .await
+                .unwrap_or_else(|_| Err(RunError::Timeout { node: scope.name(task.node), limit })),
+            None => work.await,
+        };
+        let Err(error) = result else { return result };
+        let Some(delay) = settings.retry.as_ref().and_then(|retry| retry.delay(attempts, &error)) else {
+            return Err(error);
+        };
+        scope.emit(task, || EventKind::Retrying { error: error.to_string(), delay });
+        scope.cancel.run_until_cancelled(tokio::time::sleep(delay)).await.ok_or(RunError::Cancelled)?;
+    }
+}
+
+async fn spawned<S: State>(call: &Call<S>, cx: Context<S>) -> Result<NodeResult<S>, Panic> {
+    let work = catch_unwind(AssertUnwindSafe(|| call(cx)))?;
+    AbortOnDropHandle::new(tokio::spawn(work)).await.or_else(|error| match error.try_into_panic() {
+        Ok(panic) => Err(panic),
+        Err(shutdown) => Ok(Err(shutdown.into())),
+    })
+}
+
+/// Puts the node's name on its error or panic.
+pub(crate) fn blame<T>(scope: &Scope, task: Task, result: Result<Result<T, BoxError>, Panic>) -> Result<T, RunError> {
+    match result {
+        Ok(Ok(value)) => Ok(value),
+        Ok(Err(error)) => Err(match error.downcast::<Passed>() {
+            Ok(passed) => passed.0,
+            Err(error) => RunError::Node { node: scope.name(task.node), error },
+        }),
+        Err(panic) => {
+            let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+            Err(RunError::Panic { node: scope.name(task.node), message: message.unwrap_or("no message").to_owned() })
+        }
+    }
+}

@@ -1,0 +1,13 @@
+//! The crate's behaviour, through its public API.
+#![allow(clippy::unwrap_used, clippy::panic, reason = "helpers of tests fail as tests do")]
+
+mod building;
+mod control;
+mod durable;
+mod fixture;
+mod flow;
+mod migration;
+mod pause;
+mod properties;
+#[cfg(all(unix, any(feature = "sqlite", feature = "postgres")))]
+mod stores;
