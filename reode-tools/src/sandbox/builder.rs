@@ -36,6 +36,13 @@ impl SandboxBuilder {
         self
     }
 
+    /// Keeps commands from reading a file that they otherwise could, such as a toolchain's settings under `/usr`. It
+    /// must exist.
+    pub fn hide(mut self, file: impl Into<PathBuf>) -> Self {
+        self.request.hidden.push(file.into());
+        self
+    }
+
     /// Makes `dir` the commands' writable home, and creates it if need be. The default is an empty folder that is
     /// removed with the sandbox.
     pub fn home(mut self, dir: impl Into<PathBuf>) -> Self {

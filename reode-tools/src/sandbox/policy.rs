@@ -16,11 +16,13 @@ pub(super) struct Request {
     pub project: PathBuf,
     pub home: Option<PathBuf>,
     pub read_only: Vec<PathBuf>,
+    pub hidden: Vec<PathBuf>,
     pub ports: Vec<(u16, SocketAddr)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Access {
+    Hidden,
     Read,
     Write,
 }
@@ -57,6 +59,9 @@ impl Policy {
         for path in &request.read_only {
             paths.insert(resolve(path, "a read-only path", Path::canonicalize)?, Access::Read);
         }
+        for path in &request.hidden {
+            paths.insert(resolve(path, "a hidden file", real_file)?, Access::Hidden);
+        }
         let git = git_paths(&project).map_err(unusable(&project.join(".git"), "the project's repository"))?;
         paths.extend(git.into_iter().map(|path| (path, Access::Read)));
         if scratch.path().starts_with(&project) || scratch.path().starts_with(&home) {
@@ -90,6 +95,10 @@ fn real_folder(path: &Path) -> io::Result<PathBuf> {
         real if real.parent().is_none() => Err(io::Error::other("commands could write the whole machine")),
         real => Ok(real),
     }
+}
+
+fn real_file(path: &Path) -> io::Result<PathBuf> {
+    if path.is_dir() { Err(io::ErrorKind::IsADirectory.into()) } else { path.canonicalize() }
 }
 
 fn real_home(path: &Path) -> io::Result<PathBuf> {

@@ -32,6 +32,7 @@ fn arguments(paths: &BTreeMap<PathBuf, Access>) -> Vec<OsString> {
         profile += &format!("(allow file-read* file-map-executable (subpath {param}))\n");
         profile += &format!("(allow file-read-metadata (path-ancestors {param}))\n");
         profile += &match access {
+            Access::Hidden => format!("(deny file-read* file-write* (literal {param}))\n"),
             Access::Read => format!("(deny file-write* (subpath {param}))\n"),
             Access::Write => format!(
                 "(allow file-write* (subpath {param}))\n\

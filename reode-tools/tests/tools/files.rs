@@ -195,3 +195,11 @@ async fn no_placeholder_is_left_in_the_project_or_the_home() {
     assert_eq!(succeeds(&sandbox, "ls -A; ls -A ~").await, "");
     assert_eq!(fs::read_dir(&site.project).unwrap().count(), 0);
 }
+
+#[tokio::test]
+async fn a_hidden_file_cannot_be_read_although_its_folder_can() {
+    let site = Site::new();
+    let (tool, secret) = (site.write("tool/run", "open"), site.write("tool/settings", "password"));
+    let sandbox = site.builder().read_only(tool.parent().unwrap()).hide(&secret).build().await.unwrap();
+    assert_eq!(succeeds(&sandbox, "cat ../tool/run; cat ../tool/settings 2> /dev/null; true").await, "open");
+}

@@ -70,9 +70,10 @@ enum Entry {
 
 impl Layout {
     pub fn new(policy: &Policy) -> Self {
-        let mut mounts = Options::default();
+        let (mut mounts, nothing) = (Options::default(), PathBuf::from("/dev/null"));
         for (path, entry) in &entries(policy) {
             let (option, source) = match entry {
+                Entry::Bind(Access::Hidden) => ("--ro-bind", Some(&nothing)),
                 Entry::Bind(Access::Read) => ("--ro-bind", Some(path)),
                 Entry::Bind(Access::Write) => ("--bind", Some(path)),
                 Entry::Symlink(target) => ("--symlink", Some(target)),
