@@ -66,7 +66,7 @@ pub enum Error {
     #[error("the integrity rules could not be checked: {0}")]
     Unjudged(String),
     /// The run was cancelled.
-    #[error("cancelled; the project is unchanged")]
+    #[error("interrupted; the project is unchanged")]
     Cancelled,
     /// The sandbox cannot isolate.
     #[error(transparent)]
@@ -91,6 +91,9 @@ pub enum Error {
         /// What the system said.
         cause: io::Error,
     },
+    /// The run's progress cannot be saved.
+    #[error("the run cannot be saved in the cache folder: {0}")]
+    Journal(String),
     /// A fault in this program.
     #[error("{0}; this is a bug in reode-migrate, please report it")]
     Bug(String),

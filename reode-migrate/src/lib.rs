@@ -27,6 +27,7 @@
 //! They need tokio's multi-threaded runtime. JDKs, Maven and bubblewrap are installed into the user's cache if the
 //! machine does not have them.
 
+mod checkpoint;
 mod error;
 mod integrity;
 mod java;

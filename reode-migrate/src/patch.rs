@@ -114,3 +114,81 @@ fn stage(file: &Path, bytes: &[u8]) -> io::Result<tempfile::TempPath> {
     staged.as_file().sync_all()?;
     Ok(staged.into_temp_path())
 }
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    use super::*;
+    use crate::testing::Fixture;
+    use crate::text::Splice;
+    use crate::tree::FileEdit;
+
+    fn appended(tree: &Tree, paths: &[&str]) -> Tree {
+        let edit = |path: &&str| {
+            let end = tree.read(path).unwrap().len();
+            FileEdit { path: (*path).to_owned(), splices: vec![Splice { range: end..end, bytes: b"new\r\n".to_vec() }] }
+        };
+        tree.with(&paths.iter().map(edit).collect::<Vec<_>>()).unwrap()
+    }
+
+    #[test]
+    fn git_applies_the_patch_whatever_the_names_and_the_bytes() {
+        let files: [(&str, &[u8]); 5] = [
+            ("sub/crlf.txt", b"a\r\nb\r\n"),
+            ("sub/with space/模块.txt", b"\xC4\xA3\xBF\xE9\n"),
+            ("sub/quote\"d", b"no line end"),
+            ("sub/mac.txt", b"a\rb\r"),
+            ("sub/utf16.xml", b"\xFF\xFEa\0\n\0"),
+        ];
+        let fixture = files.iter().fold(Fixture::new(), |fixture, (path, bytes)| fixture.file(path, bytes));
+        let repository = fixture.tree().root().to_owned();
+        let before = Tree::open(&repository.join("sub")).unwrap();
+        let after = appended(&before, &[before.files().collect(), vec![".mvn/jvm.config"]].concat());
+        let patch = Patch::between(&before, &after).unwrap();
+        assert_eq!(patch.size, PatchSize { files: 6, added: 6, removed: 3 });
+
+        fs::write(repository.join("patch.diff"), patch.bytes).unwrap();
+        assert!(Command::new("git").args(["init", "--quiet"]).current_dir(&repository).status().unwrap().success());
+        let applied = Command::new("git").args(["apply", "../patch.diff"]).current_dir(before.root()).output().unwrap();
+        assert!(applied.status.success(), "{}", String::from_utf8_lossy(&applied.stderr));
+        assert_eq!(Tree::open(before.root()).unwrap().differences(&after).unwrap(), Vec::<String>::new());
+    }
+
+    #[test]
+    fn applying_keeps_the_mode_and_leaves_no_other_file() {
+        let [snapshot, user] = [(); 2].map(|()| Fixture::new().file("run.sh", "old\n"));
+        let script = user.tree().root().join("run.sh");
+        fs::set_permissions(&script, fs::Permissions::from_mode(0o750)).unwrap();
+        let after = appended(&snapshot.tree(), &["run.sh", "new/file"]);
+        apply(&snapshot.tree(), &after, user.tree().root(), Path::new("patch.diff")).unwrap();
+        assert!(user.tree().differences(&after).unwrap().is_empty());
+        assert_eq!(fs::metadata(script).unwrap().permissions().mode() & 0o777, 0o750);
+    }
+
+    #[test]
+    fn nothing_is_applied_if_a_file_was_edited_or_created_meanwhile() {
+        for (path, contents) in [("b", "edited"), ("c", "")] {
+            let [snapshot, user] = [(); 2].map(|()| Fixture::new().file("a", "a").file("b", "b"));
+            let user = user.file(path, contents);
+            let refused = apply(
+                &snapshot.tree(),
+                &appended(&snapshot.tree(), &["a", "b", "c"]),
+                user.tree().root(),
+                Path::new("patch.diff"),
+            );
+            assert!(matches!(refused, Err(Error::EditedMeanwhile { file, .. }) if file == path));
+            assert_eq!(user.tree().differences(&snapshot.tree()).unwrap(), [path]);
+        }
+    }
+
+    #[test]
+    fn nothing_is_written_through_a_link() {
+        let (fixture, outside) = (Fixture::new().file("a", "a"), tempfile::tempdir().unwrap());
+        std::os::unix::fs::symlink(outside.path(), fixture.tree().root().join(".mvn")).unwrap();
+        let tree = fixture.tree();
+        let refused = apply(&tree, &appended(&tree, &[".mvn/jvm.config"]), tree.root(), Path::new("patch.diff"));
+        assert!(refused.unwrap_err().to_string().contains("symbolic link"));
+        assert_eq!(fs::read_dir(outside.path()).unwrap().count(), 0);
+    }
+}

@@ -7,11 +7,12 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 use walkdir::DirEntry;
 
+use crate::checkpoint::{self, RunFolder};
 use crate::error::{At, Error};
 use crate::tree::{self, Tree};
 
 pub struct Workspace {
-    folder: TempDir,
+    pub folder: RunFolder,
     /// The project folder's name, which builds can depend on.
     name: PathBuf,
     out: PathBuf,
@@ -22,20 +23,20 @@ pub struct Workspace {
 pub struct Scratch {
     pub project: PathBuf,
     pub home: PathBuf,
-    _folder: TempDir,
+    folder: PathBuf,
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        checkpoint::remove(&self.folder);
+    }
 }
 
 impl Workspace {
     pub fn create(cache: &Path, project: &Path, out: PathBuf) -> Result<Self, Error> {
-        let runs = cache.join("runs");
-        fs::create_dir_all(&runs).at(&runs)?;
-        let folder = TempDir::with_prefix_in("run-", runs.canonicalize().at(&runs)?).at(&runs)?;
-        Ok(Self {
-            folder,
-            name: project.file_name().unwrap_or("project".as_ref()).into(),
-            out,
-            cache: cache.canonicalize().at(cache)?,
-        })
+        let (folder, name) =
+            (RunFolder::create(cache, project)?, project.file_name().unwrap_or("project".as_ref()).into());
+        Ok(Self { folder, name, out, cache: cache.canonicalize().at(cache)? })
     }
 
     pub fn out(&self) -> &Path {
@@ -73,13 +74,13 @@ impl Workspace {
     }
 
     pub fn scratch(&self, tree: &Tree) -> Result<Scratch, Error> {
-        let folder = TempDir::with_prefix_in("build-", self.folder.path()).at(self.folder.path())?;
-        let (project, home) = (folder.path().join("work").join(&self.name), folder.path().join("home"));
+        let folder = TempDir::with_prefix_in("build-", self.folder.path()).at(self.folder.path())?.keep();
+        let (project, home) = (folder.join("work").join(&self.name), folder.join("home"));
         fs::create_dir(&home).at(&home)?;
         write(tree, &project)?;
         // The sandbox keeps `.git` read-only, so links are as good as copies.
         copy_git(tree.root(), &project, |from, to| fs::hard_link(from, to).or_else(|_| copy_file(from, to)))?;
-        Ok(Scratch { project, home, _folder: folder })
+        Ok(Scratch { project, home, folder })
     }
 }
 

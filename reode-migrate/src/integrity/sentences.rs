@@ -37,14 +37,11 @@ fn tokens(java: &Java, node: Node) -> Vec<(String, usize)> {
         if node.start_byte() < skip_to {
             continue;
         }
-        match node.kind() {
-            "local_variable_declaration" | "enhanced_for_statement" => {
-                ignored.extend(node.child_by_field_name("type").map(|child| child.id()))
-            }
-            "if_statement" | "for_statement" | "while_statement" => {
-                ignored.extend(java::children(node).flat_map(lone_statements_braces))
-            }
-            _ => {}
+        if ["local_variable_declaration", "enhanced_for_statement"].contains(&node.kind()) {
+            ignored.extend(node.child_by_field_name("type").map(|child| child.id()));
+        }
+        if ["if_statement", "for_statement", "enhanced_for_statement", "while_statement"].contains(&node.kind()) {
+            ignored.extend(java::children(node).flat_map(lone_statements_braces));
         }
         if java::is_comment(node)
             || ["modifiers", "type_arguments"].contains(&node.kind())
@@ -53,7 +50,11 @@ fn tokens(java: &Java, node: Node) -> Vec<(String, usize)> {
             skip_to = node.end_byte();
         } else if node.child_count() == 0 || node.kind() == "string_literal" {
             skip_to = node.end_byte();
-            tokens.push((java.source(node).replace("\r\n", "\n").replace(' ', "\u{1}"), java::line(node)));
+            // The braces of an array end no sentence.
+            let in_array = ["{", "}"].contains(&node.kind())
+                && node.parent().is_some_and(|parent| parent.kind() == "array_initializer");
+            let source = if in_array { "|" } else { java.source(node) };
+            tokens.push((source.replace("\r\n", "\n").replace(' ', "\u{1}"), java::line(node)));
         }
     }
     tokens

@@ -2,9 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use reode_tools::Exit;
+use reode_tools::{Exit, Guarantee};
 use serde::{Deserialize, Serialize};
 
 use super::{Classes, Diagnostic, DiagnosticKind, Maven, TestOutcome, TestResult, log, reports};
@@ -36,6 +36,8 @@ pub struct Build {
     pub diagnostics: Vec<Diagnostic>,
     /// Exceptions in the log.
     pub clues: Vec<String>,
+    /// What the sandbox promised.
+    pub guarantees: Vec<Guarantee>,
 }
 
 impl Build {
@@ -49,19 +51,21 @@ impl Build {
 }
 
 impl Maven {
-    /// Builds a fresh copy of `project`, with its edits, and writes the log to `log_name` in the out folder.
+    /// Builds a fresh copy of `project`, with its edits, and writes the log to `log_name` in the out folder. A build
+    /// that prints nothing for longer than `patience` is taken to hang.
     pub async fn build(
         &self,
         project: &Project,
         jdk: Level,
         workspace: &Workspace,
         log_name: &str,
+        patience: Duration,
     ) -> Result<Build, Error> {
         let started = Instant::now();
         let scratch = workspace.scratch(&with_full_reports(project)?)?;
         let mut arguments = vec!["--fail-at-end", "clean", "verify"];
         arguments.extend(FULL_REPORTS.map(|(_, _, flag)| flag));
-        let output = self.run(project, &scratch, jdk, &arguments).await?;
+        let (output, guarantees) = self.run(project, &scratch, jdk, &arguments, patience).await?;
 
         let text = output.text();
         workspace.write_log(log_name, &text)?;
@@ -69,12 +73,16 @@ impl Maven {
             project.modules.iter().map(|module| (module.model.own_artifact().name().to_owned(), module.path.clone()));
         let diagnostics = match output.exit {
             Exit::Code(0) => Vec::new(),
+            Exit::Cancelled => {
+                let message = format!("the build hangs: it printed nothing for {} s", patience.as_secs());
+                vec![Diagnostic::new(DiagnosticKind::Timeout, None, message).with_detail(&log::tail(&text))]
+            }
             Exit::TimedOut => {
                 let message = format!(
                     "the build took more than {} s; allow more with --timeout",
                     self.options().timeout.as_secs()
                 );
-                vec![Diagnostic::new(DiagnosticKind::Timeout, None, message)]
+                vec![Diagnostic::new(DiagnosticKind::Timeout, None, message).with_detail(&log::tail(&text))]
             }
             _ => log::diagnose(&text, &scratch.project, &poms.collect()),
         };
@@ -89,6 +97,7 @@ impl Maven {
             classes,
             diagnostics,
             clues: log::clues(&text),
+            guarantees,
         })
     }
 }

@@ -1,6 +1,7 @@
 //! Maven's own account of a project: its effective POMs and dependency trees.
 
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use regex::Regex;
 
@@ -22,7 +23,8 @@ impl Maven {
     /// What Maven can tell. A module that it cannot resolve is left out; the baseline then says why.
     pub async fn inspect(&self, project: &Project, jdk: Level, workspace: &Workspace) -> Result<Reported, Error> {
         let scratch = workspace.scratch(project.tree())?;
-        let log = self.run(project, &scratch, jdk, &["--fail-never", GOALS[0], GOALS[1]]).await?.text();
+        let log =
+            self.run(project, &scratch, jdk, &["--fail-never", GOALS[0], GOALS[1]], Duration::MAX).await?.0.text();
         workspace.write_log("analysis.log", &log)?;
         Ok(parse(&log))
     }
@@ -40,14 +42,15 @@ fn parse(log: &str) -> Reported {
             root.all("properties/*").into_iter().map(|property| (property.name.clone(), property.value.clone()));
         reported.entry(id).or_default().properties = properties.collect();
     }
-    let mut module = "";
+    let (mut module, mut declared) = ("", "");
     for (_, [branch, id, rest]) in log.lines().filter_map(|line| ENTRY.captures(line)).map(|found| found.extract()) {
         let mut rest = rest.rsplit(':').map(str::to_owned);
         match (rest.next(), rest.next()) {
             _ if branch.is_empty() => module = id,
             (Some(scope), Some(version)) => {
-                let library =
-                    Library { artifact: Artifact { id: id.to_owned(), version }, scope, direct: branch.len() <= 3 };
+                let via = (branch.len() > "+- ".len()).then(|| declared.to_owned());
+                declared = if via.is_none() { id } else { declared };
+                let library = Library { artifact: Artifact { id: id.to_owned(), version }, scope, via };
                 reported.entry(module.to_owned()).or_default().libraries.push(library);
             }
             _ => {}

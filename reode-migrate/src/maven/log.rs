@@ -58,7 +58,13 @@ pub fn diagnose(log: &str, root: &Path, poms: &HashMap<String, String>) -> Vec<D
                 let cause = found[3].trim_end_matches(" -> [Help 1]");
                 let (kind, message) = match found.get(1) {
                     Some(goal) => (DiagnosticKind::Plugin, format!("{} failed: {cause}", goal.as_str())),
-                    None => (DiagnosticKind::Dependency, cause.to_owned()),
+                    None => {
+                        let reasons = report.iter().filter_map(|line| line.strip_prefix("[ERROR] \t")).take(3);
+                        (
+                            DiagnosticKind::Dependency,
+                            reasons.fold(cause.to_owned(), |message, reason| message + ": " + reason),
+                        )
+                    }
                 };
                 let detail = [&report, tail].concat().join("\n");
                 diagnostics.push(Diagnostic::new(kind, poms.get(&found[2]).cloned(), message).with_detail(&detail));
@@ -68,7 +74,7 @@ pub fn diagnose(log: &str, root: &Path, poms: &HashMap<String, String>) -> Vec<D
         }
     }
     if diagnostics.is_empty() {
-        diagnostics.push(general_failure(&lines));
+        diagnostics.push(general_failure(&lines).with_detail(&tail(log)));
     }
     let root = format!("{}/", root.display());
     diagnostics.iter_mut().for_each(|diagnostic| diagnostic.message = diagnostic.message.replace(&root, ""));
@@ -95,6 +101,12 @@ fn compile_errors(output: &[&str], root: &Path) -> Vec<Diagnostic> {
     errors
 }
 
+/// The end of a log.
+pub fn tail(log: &str) -> String {
+    let start = log.rmatch_indices('\n').nth(GOAL_OUTPUT).map_or(0, |(at, _)| at + 1);
+    log[start..].to_owned()
+}
+
 /// A failure that belongs to no goal.
 fn general_failure(lines: &[&str]) -> Diagnostic {
     let errors =
@@ -111,7 +123,7 @@ fn general_failure(lines: &[&str]) -> Diagnostic {
     } else {
         DiagnosticKind::Other
     };
-    Diagnostic::new(kind, None, message).with_detail(&lines[lines.len().saturating_sub(GOAL_OUTPUT)..].join("\n"))
+    Diagnostic::new(kind, None, message)
 }
 
 /// The exceptions that a build printed, each once. They can explain a failure whose own report does not.

@@ -2,11 +2,15 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
+use std::time::Duration;
 use std::{env, fs};
 
-use reode_tools::{Command, Exit, Guarantee, Output, Sandbox};
+use reode_tools::{Command, Guarantee, Output, Sandbox, SandboxBuilder};
 use tokio::runtime::Handle;
+use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::log;
 use super::toolchain::{self, Tool};
@@ -14,7 +18,7 @@ use crate::error::{At, Error};
 use crate::level::Level;
 use crate::mirror::{Mirror, MirrorConfig, Repository};
 use crate::options::Options;
-use crate::pom::Catalog;
+use crate::pom::{Catalog, Place};
 use crate::progress::Progress;
 use crate::project::Project;
 use crate::workspace::Scratch;
@@ -26,7 +30,6 @@ pub struct Maven {
     maven: Tool,
     mirror: Arc<Mirror>,
     options: Options,
-    guarantees: OnceLock<Vec<Guarantee>>,
 }
 
 impl Maven {
@@ -40,7 +43,7 @@ impl Maven {
             allowed_hosts: options.allowed_hosts.clone(),
         };
         let mirror = Arc::new(Mirror::start(config).await?);
-        Ok(Self { maven, mirror, options: options.clone(), guarantees: OnceLock::new() })
+        Ok(Self { maven, mirror, options: options.clone() })
     }
 
     /// A catalog that reads through the mirror, and so fills the cache that the builds use.
@@ -77,49 +80,42 @@ impl Maven {
         self.mirror.failures().iter().find(|failure| failure.trusted).map(ToString::to_string)
     }
 
-    /// What the sandbox promised; nothing before the first build.
-    pub fn guarantees(&self) -> &[Guarantee] {
-        self.guarantees.get().map_or(&[], Vec::as_slice)
-    }
-
     pub(super) fn options(&self) -> &Options {
         &self.options
     }
 
-    /// Runs Maven on `scratch`, a fresh copy of `project`, with a local repository of its own.
+    async fn sandbox(&self, scratch: &Scratch, readable: &[PathBuf]) -> Result<Sandbox, Error> {
+        let Options { isolation, progress, .. } = &self.options;
+        let sandbox = Sandbox::builder(&scratch.project).isolation(*isolation).home(&scratch.home);
+        let sandbox = readable.iter().chain(&self.maven.mounts).fold(sandbox, SandboxBuilder::read_only);
+        // It can hold passwords.
+        let global_settings = Some(self.maven.home.join("conf/settings.xml")).filter(|file| file.is_file());
+        let sandbox = global_settings.into_iter().fold(sandbox, SandboxBuilder::hide);
+        let mirror = self.mirror.address();
+        Ok(sandbox.map_port(mirror.port(), mirror).progress(progress.bars().clone()).build().await?)
+    }
+
+    /// Runs Maven on `scratch`, a fresh copy of `project`, with a local repository of its own. If it prints nothing for
+    /// longer than `patience`, it ends with [`Cancelled`](reode_tools::Exit::Cancelled).
     pub(super) async fn run(
         &self,
         project: &Project,
         scratch: &Scratch,
         jdk: Level,
         arguments: &[&str],
-    ) -> Result<Output, Error> {
-        let Options { isolation, timeout, cancel, progress, .. } = &self.options;
+        patience: Duration,
+    ) -> Result<(Output, Vec<Guarantee>), Error> {
+        let Options { timeout, cancel, progress, .. } = &self.options;
         let jdk = cancel.run_until_cancelled(toolchain::jdk(jdk, progress.bars())).await.ok_or(Error::Cancelled)??;
-        let cached = if reads_local_repository(project) { Vec::new() } else { self.mirror.cache_dirs() };
-        let address = self.mirror.address();
-        let sandbox = Sandbox::builder(&scratch.project)
-            .isolation(*isolation)
-            .home(&scratch.home)
-            .progress(progress.bars().clone());
-        let sandbox = jdk
-            .mounts
-            .iter()
-            .chain(&self.maven.mounts)
-            .chain(&cached)
-            .fold(sandbox, |sandbox, path| sandbox.read_only(path));
-        let sandbox = sandbox.map_port(address.port(), address).build().await?;
-        self.guarantees.get_or_init(|| sandbox.guarantees().to_vec());
+        let mut cached = if reads_local_repository(project) { Vec::new() } else { self.mirror.cache_dirs() };
+        cached.retain(|folder| !folder.to_string_lossy().contains(','));
+        let sandbox = self.sandbox(scratch, &[&jdk.mounts[..], &cached].concat()).await?;
 
         let settings = scratch.home.join("settings.xml");
         fs::write(&settings, self.mirror.settings_xml()).at(&settings)?;
-        let path = [
-            jdk.home.join("bin"),
-            self.maven.home.join("bin"),
-            "/usr/local/bin".into(),
-            "/usr/bin".into(),
-            "/bin".into(),
-        ];
+        let path = [&jdk.home, &self.maven.home, Path::new("/usr/local"), Path::new("/usr"), Path::new("/")]
+            .map(|home| home.join("bin"));
+        let (stop, printed) = (cancel.child_token(), Arc::new(Notify::new()));
         let command = Command::new(self.maven.home.join("bin/mvn"))
             .args(["--batch-mode", "--errors", "--no-transfer-progress", "-Dstyle.color=never"])
             .args([OsString::from("--settings"), settings.clone().into(), "--global-settings".into(), settings.into()])
@@ -130,26 +126,32 @@ impl Maven {
             .env("PATH", joined("", &path, ":"))
             .env("MAVEN_SKIP_RC", "true")
             .env("MAVEN_OPTS", jvm_flags(project)?)
-            .current_dir(&scratch.project)
             .timeout(*timeout)
-            .cancel_on(cancel.clone())
+            .cancel_on(stop.clone())
             .output_limit(LOG_LIMIT)
-            .on_output(show_goals(progress.clone()));
-        match sandbox.run(command).await? {
-            output if output.exit == Exit::Cancelled => Err(Error::Cancelled),
-            output => Ok(output),
-        }
+            .on_output(watch(progress.clone(), printed.clone()));
+        // Seatbelt cannot give a JVM another home or /tmp, and does not know IPv4 addresses in their IPv6 form.
+        let for_seatbelt =
+            format!("-Duser.home='{0}' -Djava.io.tmpdir='{0}' -Djava.net.preferIPv4Stack=true", scratch.home.display());
+        let command = if cfg!(target_os = "macos") { command.env("JAVA_TOOL_OPTIONS", for_seatbelt) } else { command };
+        let _watchdog = AbortOnDropHandle::new(tokio::spawn(stop_when_silent(printed, patience, stop)));
+        let output = sandbox.run(command).await?;
+        if cancel.is_cancelled() { Err(Error::Cancelled) } else { Ok((output, sandbox.guarantees().to_vec())) }
     }
+}
+
+async fn stop_when_silent(printed: Arc<Notify>, patience: Duration, stop: CancellationToken) {
+    while tokio::time::timeout(patience, printed.notified()).await.is_ok() {}
+    stop.cancel();
 }
 
 /// Maven reads the shared cache in place, unless the project looks for files in the local repository by itself.
 fn reads_local_repository(project: &Project) -> bool {
     let marks = ["settings.localRepository", "maven.repo.local", ".m2/repository", "maven-invoker-plugin"];
-    let mut values = project
-        .modules
-        .iter()
-        .flat_map(|module| module.model.all("properties").chain(module.model.all("build")))
-        .flat_map(|place| place.descendants());
+    let paths = ["properties", "dependencies", "build/plugins", "build/pluginManagement"];
+    let parts = project.built().flat_map(|module| paths.iter().flat_map(|path| module.model.all(path)));
+    let mut values =
+        parts.filter(|part| part.is_local() || part.element.name == "plugins").flat_map(Place::descendants);
     values.any(|place| marks.iter().any(|mark| place.value().contains(mark)))
 }
 
@@ -165,10 +167,29 @@ fn joined(prefix: &str, paths: &[PathBuf], separator: &str) -> OsString {
     text
 }
 
-fn show_goals(progress: Progress) -> impl FnMut(&[u8]) + Send + 'static {
+fn watch(progress: Progress, printed: Arc<Notify>) -> impl FnMut(&[u8]) + Send + 'static {
     move |chunk| {
+        printed.notify_one();
         if let Some((goal, module)) = String::from_utf8_lossy(chunk).lines().rev().find_map(log::goal_started) {
             progress.detail(format!("{module}: {goal}"));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_build_is_stopped_only_once_it_has_fallen_silent() {
+        let (printed, stop, minute) = (Arc::new(Notify::new()), CancellationToken::new(), Duration::from_secs(60));
+        let watchdog = tokio::spawn(stop_when_silent(printed.clone(), 2 * minute, stop.clone()));
+        for _ in 0..5 {
+            tokio::time::sleep(minute).await;
+            printed.notify_one();
+        }
+        assert!(!stop.is_cancelled());
+        watchdog.await.unwrap();
+        assert!(stop.is_cancelled());
     }
 }

@@ -31,7 +31,7 @@ pub async fn jdk(level: Level, bars: &MultiProgress) -> Result<Tool, Error> {
         .progress(bars.clone());
     let Installed { executable, prefix, .. } = program.locate().await?;
     let home = home_of(&executable);
-    let mounts = prefix.map_or_else(|| with_link_targets(vec![home.clone()]), |prefix| vec![prefix]);
+    let mounts = prefix.map_or_else(|| with_link_targets(home.clone()), |prefix| vec![prefix]);
     Ok(Tool { home, mounts })
 }
 
@@ -47,9 +47,7 @@ pub async fn maven(bars: &MultiProgress) -> Result<Tool, Error> {
         .accept(move |mvn: &Path| entries(&home_of(mvn).join("lib")).iter().any(is_3_9))
         .progress(bars.clone());
     let home = home_of(&program.locate().await?.executable);
-    // Not all of `conf`: its settings.xml can hold passwords.
-    let needed = ["bin", "boot", "lib", "conf/logging"].map(|part| home.join(part));
-    Ok(Tool { mounts: with_link_targets(needed.into_iter().filter(|part| part.exists()).collect()), home })
+    Ok(Tool { mounts: with_link_targets(home.clone()), home })
 }
 
 fn home_of(executable: &Path) -> PathBuf {
@@ -73,13 +71,9 @@ fn jdk_level(home: &Path) -> Option<Level> {
 }
 
 /// Distributions keep a toolchain's configuration in `/etc` and link to it.
-fn with_link_targets(mut folders: Vec<PathBuf>) -> Vec<PathBuf> {
-    let links = folders
-        .iter()
-        .flat_map(|folder| tree::walk(folder, |_| true).flatten())
-        .filter(|entry| entry.path_is_symlink());
+fn with_link_targets(home: PathBuf) -> Vec<PathBuf> {
+    let links = tree::walk(&home, |_| true).flatten().filter(|entry| entry.path_is_symlink());
     let targets: BTreeSet<_> =
         links.filter_map(|link| link.path().canonicalize().ok()).filter(|target| target.starts_with("/etc")).collect();
-    folders.extend(targets);
-    folders
+    targets.into_iter().chain([home]).collect()
 }

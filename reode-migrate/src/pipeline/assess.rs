@@ -1,6 +1,7 @@
 //! What the project is, what puts its upgrade at risk, and which of its tests pass today.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -48,13 +49,8 @@ impl Session {
             Project::open(self.snapshot.clone(), jdk, self.catalog.clone(), Arc::new(reported.clone()))
         };
         let mut reported = Reported::new();
-        // A parent can be in a repository that the project names, and can name more.
-        for _ in 0..2 {
-            self.maven.admit_repositories(&open(OWN_JDKS[0], &reported)?);
-        }
         let jdk = self.own_jdk(&open(OWN_JDKS[0], &reported)?)?;
         let mut project = open(jdk, &reported)?;
-        self.maven.admit_repositories(&project);
         if clarity(&project)? < CLEAR_ENOUGH {
             self.options.progress.say(format!(
                 "clarity is {:.2}; asking Maven for its effective POMs and dependency trees",
@@ -89,8 +85,10 @@ impl Session {
     pub async fn assess(&self) -> Result<Assessment, Error> {
         let mut analysis = self.analyse().await?;
         loop {
-            let baseline =
-                self.maven.build(&self.original(&analysis)?, analysis.jdk, &self.workspace, "baseline.log").await?;
+            let baseline = self
+                .maven
+                .build(&self.original(&analysis)?, analysis.jdk, &self.workspace, "baseline.log", Duration::MAX)
+                .await?;
             if baseline.succeeded {
                 let failing = baseline.failed().count();
                 let already = if failing > 0 { format!(", {failing} already fail") } else { String::new() };
@@ -140,7 +138,8 @@ fn clarity(project: &Project) -> Result<f64, Error> {
         let resolution = project.resolution(module)?;
         let level_is_unknown = ["release", "target"].iter().any(|name| module.compiler_setting(name).is_some())
             && ["release", "target"].iter().all(|name| module.compiler_level(name).is_none());
-        all += 2 + resolution.missing_boms + resolution.libraries.iter().filter(|library| library.direct).count();
+        all +=
+            2 + resolution.missing_boms + resolution.libraries.iter().filter(|library| library.via.is_none()).count();
         unresolved += usize::from(!module.model.complete)
             + usize::from(level_is_unknown)
             + resolution.missing_boms

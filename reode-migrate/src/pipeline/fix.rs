@@ -6,7 +6,7 @@ use super::session::Session;
 use super::state::{Migration, Update};
 use crate::error::Error;
 use crate::maven::{Diagnostic, DiagnosticKind, fingerprint};
-use crate::rules::{Draft, Step};
+use crate::rules::{self, Draft, Step};
 
 /// The most builds on the target JDK.
 pub const MAX_ATTEMPTS: usize = 15;
@@ -46,7 +46,7 @@ impl Session {
     fn next_steps(&self, migration: &Migration) -> Result<Option<(Vec<Step>, Vec<String>)>, Error> {
         let (assessment, last) = (migration.assessment()?, migration.current()?);
         let original = self.original(&assessment.analysis)?;
-        let mut withdrawn = migration.withdrawn.clone();
+        let withdrawn = migration.withdrawn.clone();
         let mut draft = Draft::new(&self.book, &original, &migration.steps, &migration.withdrawn)?;
 
         // What the build newly printed can explain a test whose own trace does not.
@@ -59,12 +59,14 @@ impl Session {
         if draft.treat(&last.diagnostics)? || draft.treat(&clues)? {
             return Ok(Some((draft.steps, withdrawn)));
         }
-        if let Some(suspect) = draft.suspect(&last.diagnostics) {
-            self.options.progress.say(format!("{}: withdrawn, to try another way", suspect.rule));
-            withdrawn.push(suspect.rule.clone());
-            let mut again = Draft::new(&self.book, &original, &[], &withdrawn)?;
+        for suspect in draft.suspects(&last.diagnostics) {
+            let without = [&withdrawn[..], std::slice::from_ref(&suspect.rule)].concat();
+            let mut again = Draft::new(&self.book, &original, &[], &without)?;
             again.retake(&migration.steps)?;
-            return Ok(Some((again.steps, withdrawn)));
+            if rules::incompatibilities(&self.book, &again.project, &original)?.is_empty() {
+                self.options.progress.say(format!("{}: withdrawn, to try another way", suspect.rule));
+                return Ok(Some((again.steps, without)));
+            }
         }
         let is_first_build = migration.attempts.iter().filter(|attempt| attempt.steps == migration.steps).count() == 1;
         let may_be_flaky =

@@ -68,8 +68,8 @@ impl Session {
             patch: patch.size,
             applied: false,
             readiness: Readiness::of(&before, &after, &migration.steps)?,
-            sandbox: self.maven.guarantees().iter().map(ToString::to_string).collect(),
-            seconds: self.started.elapsed().as_secs_f64(),
+            sandbox: build.guarantees.iter().map(ToString::to_string).collect(),
+            seconds: self.seconds(),
             cost_usd: Some(0.0),
         };
         report.write()?;

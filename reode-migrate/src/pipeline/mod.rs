@@ -10,13 +10,15 @@ mod validate;
 use std::path::Path;
 use std::sync::Arc;
 
-use reode_graph::{Context, END, EventKind, Graph, RunError, START};
+use reode_graph::{Context, END, EventKind, Graph, Journal, RunError, START};
 
 use self::session::Session;
 use self::state::{Migration, Update};
+use crate::checkpoint::{Earlier, Inputs};
 use crate::error::Error;
 use crate::options::Options;
 use crate::patch;
+use crate::progress::count;
 use crate::report::{Change, Plan, Report};
 use crate::rules::{Draft, Step};
 use crate::tree::Tree;
@@ -30,22 +32,17 @@ pub enum Then {
     Apply,
 }
 
-/// Upgrades a copy of `project`, and writes the report, the patch and the logs to the out folder.
+/// Upgrades a copy of `project`, and writes the report, the patch and the logs to the out folder. If the same call was
+/// interrupted, this one continues it.
 ///
 /// # Errors
 /// When the project or the machine cannot be used. An upgrade that fails is a [`Report`], not an error.
 pub async fn upgrade(project: &Path, options: &Options, then: Then) -> Result<Report, Error> {
     let session = Arc::new(Session::open(project, options).await?);
-    session.clear_out()?;
-    let progress = options.progress.clone();
-    let run = graph(&session)?.run(Migration::default()).cancel_on(&options.cancel).on_event(move |event| {
-        if matches!(event.kind, EventKind::Started) {
-            progress.stage(&event.node);
+    let migration = run(&session).await.inspect_err(|error| {
+        if matches!(error, Error::Cancelled | Error::Repository(_)) {
+            session.workspace.folder.keep();
         }
-    });
-    let migration = run.await.map_err(|error| match error {
-        RunError::Cancelled => Error::Cancelled,
-        error => error.downcast().unwrap_or_else(|error| Error::Bug(error.to_string())),
     })?;
     let mut report = migration.report.ok_or_else(|| Error::Bug("the run ended without a report".into()))?;
     if then == Then::Apply && report.verdict.is_success() {
@@ -90,6 +87,47 @@ pub async fn verify(before: &Path, after: &Path, options: &Options) -> Result<Re
     options.progress.stage("measure");
     let migration = Migration { assessment: Some(assessment), attempts: vec![attempt], ..Migration::default() };
     session.measure(&migration, &upgraded, None)
+}
+
+/// Runs the graph, from where an interrupted run of the same command left off.
+async fn run(session: &Arc<Session>) -> Result<Migration, Error> {
+    let Session { workspace, options, snapshot, .. } = &**session;
+    let earlier = workspace.folder.adopt(&Inputs::new(snapshot, options, workspace.out())?)?;
+    let journal = Journal::sqlite(workspace.folder.journal()).await.map_err(RunError::from)?;
+    let durable = graph(session)?.durable(&journal, "upgrade");
+    options.progress.stage("resume");
+    match (durable.state().await?, earlier) {
+        (Some(saved), _) if saved.assessment.is_some() => {
+            options.progress.say(format!(
+                "continuing an interrupted run, after its baseline and {}",
+                count(saved.attempts.len(), "attempt")
+            ));
+            session.restore(&saved)?;
+        }
+        (_, earlier) => {
+            if let Earlier::Outdated(what) = earlier {
+                options.progress.say(format!("{what} changed since a run was interrupted; starting afresh"));
+            }
+            session.clear_out()?;
+        }
+    }
+    let progress = options.progress.clone();
+    let run = durable.run(Migration::default()).cancel_on(&options.cancel).on_event(move |event| {
+        if matches!(event.kind, EventKind::Started) {
+            progress.stage(&event.node);
+        }
+    });
+    run.await?.finished().ok_or_else(|| Error::Bug("the run paused".into()))
+}
+
+impl From<RunError> for Error {
+    fn from(error: RunError) -> Self {
+        match error {
+            RunError::Cancelled => Self::Cancelled,
+            RunError::Journal(cause) => Self::Journal(cause.to_string()),
+            error => error.downcast().unwrap_or_else(|error| Self::Bug(error.to_string())),
+        }
+    }
 }
 
 fn graph(session: &Arc<Session>) -> Result<Graph<Migration>, Error> {

@@ -1,13 +1,14 @@
 //! What all the nodes of one run share.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 use std::{env, fs, io};
 
 use tokio::runtime::{Handle, RuntimeFlavor};
 
 use super::assess::Analysis;
+use super::state::Migration;
 use crate::error::{At, Error};
 use crate::maven::Maven;
 use crate::options::Options;
@@ -30,7 +31,9 @@ pub struct Session {
     pub maven: Maven,
     pub catalog: Arc<Catalog>,
     pub book: Book,
-    pub started: Instant,
+    started: Instant,
+    /// What the builds of an interrupted run took.
+    seconds_before: OnceLock<f64>,
 }
 
 impl Session {
@@ -52,7 +55,37 @@ impl Session {
         let maven =
             options.cancel.run_until_cancelled(Maven::start(options, &cache)).await.ok_or(Error::Cancelled)??;
         let (catalog, book) = (Arc::new(maven.catalog()), Book::open(options.target)?);
-        Ok(Self { project, options: options.clone(), workspace, snapshot, maven, catalog, book, started })
+        // A parent can be in a repository that the project names, and can name more.
+        for jdk in [8, 8, options.target.level()] {
+            maven.admit_repositories(&Project::open(snapshot.clone(), jdk, catalog.clone(), Arc::default())?);
+        }
+        Ok(Self {
+            project,
+            options: options.clone(),
+            workspace,
+            snapshot,
+            maven,
+            catalog,
+            book,
+            started,
+            seconds_before: OnceLock::new(),
+        })
+    }
+
+    /// Brings back what an interrupted run had outside its state.
+    pub fn restore(&self, saved: &Migration) -> Result<(), Error> {
+        let builds = saved
+            .assessment
+            .iter()
+            .map(|assessment| &assessment.baseline)
+            .chain(saved.attempts.iter().map(|attempt| &attempt.build));
+        self.seconds_before.get_or_init(|| builds.map(|build| build.seconds).sum());
+        fs::create_dir_all(self.workspace.out()).at(self.workspace.out())?;
+        self.workspace.set_working_copy(&self.tree_after(&saved.steps)?)
+    }
+
+    pub fn seconds(&self) -> f64 {
+        self.started.elapsed().as_secs_f64() + self.seconds_before.get().unwrap_or(&0.0)
     }
 
     /// Removes what an earlier run wrote, so that no old verdict outlives a run that ends without one.

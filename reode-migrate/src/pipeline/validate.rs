@@ -1,5 +1,7 @@
 //! Builds an upgrade on the target JDK, and lists what keeps it from passing.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use super::assess::Assessment;
@@ -9,6 +11,9 @@ use crate::maven::{self, Build, Diagnostic, DiagnosticKind};
 use crate::progress::count;
 use crate::rules::{self, Step};
 use crate::tree::Tree;
+
+/// An upgrade's build hangs if it is silent for this long, and for twice as long as the whole baseline took.
+const LEAST_PATIENCE: Duration = Duration::from_secs(300);
 
 #[derive(Serialize, Deserialize)]
 pub struct Validation {
@@ -29,7 +34,9 @@ impl Session {
     ) -> Result<Validation, Error> {
         let (target, original) = (self.options.target.level(), self.original(&assessment.analysis)?);
         let project = original.reopen(tree, target)?;
-        let mut build = self.maven.build(&project, target, &self.workspace, &format!("attempt-{number}.log")).await?;
+        let patience = LEAST_PATIENCE.max(Duration::from_secs_f64(2.0 * assessment.baseline.seconds));
+        let mut build =
+            self.maven.build(&project, target, &self.workspace, &format!("attempt-{number}.log"), patience).await?;
         let mut diagnostics = std::mem::take(&mut build.diagnostics);
         if diagnostics.iter().any(|diagnostic| diagnostic.text().contains("Could not transfer"))
             && let Some(failure) = self.maven.unreachable_own_repository()

@@ -20,7 +20,8 @@ const MAX_ANCESTORS: usize = 50;
 /// Gets a file by its path in a repository. `None` if no repository has it.
 pub type Fetch = Box<dyn Fn(&str) -> Result<Option<PathBuf>, Error> + Send + Sync>;
 
-/// Remembers answers. The lock is not held while one is worked out, because that work recurses.
+/// Remembers what was found, but not what was missing, which a repository that is admitted later may have. The lock is
+/// not held while an answer is worked out, because that work recurses.
 pub(super) struct Memo<K, V>(Mutex<HashMap<K, V>>);
 
 impl<K: Eq + Hash, V: Clone> Memo<K, V> {
@@ -28,23 +29,21 @@ impl<K: Eq + Hash, V: Clone> Memo<K, V> {
         Self(Mutex::default())
     }
 
-    pub(super) fn get(&self, key: K, compute: impl FnOnce() -> Result<V, Error>) -> Result<V, Error> {
+    pub(super) fn get(&self, key: K, find: impl FnOnce() -> Result<Option<V>, Error>) -> Result<Option<V>, Error> {
         let entries = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(known) = entries().get(&key) {
-            return Ok(known.clone());
+            return Ok(Some(known.clone()));
         }
-        let value = compute()?;
-        entries().insert(key, value.clone());
-        Ok(value)
+        Ok(find()?.inspect(|found| drop(entries().insert(key, found.clone()))))
     }
 }
 
 /// What repositories hold.
 pub struct Catalog {
     fetch: Fetch,
-    parents: Memo<Artifact, Option<Arc<Pom>>>,
-    pub(super) boms: Memo<(Artifact, Level), Option<Arc<Managed>>>,
-    pub(super) dependencies: Memo<(Artifact, Level), Option<Arc<[Dependency]>>>,
+    parents: Memo<Artifact, Arc<Pom>>,
+    pub(super) boms: Memo<(Artifact, Level), Arc<Managed>>,
+    pub(super) dependencies: Memo<(Artifact, Level), Arc<[Dependency]>>,
 }
 
 impl Catalog {

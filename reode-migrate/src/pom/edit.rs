@@ -42,6 +42,11 @@ impl Node {
         path.filter(|name| !name.is_empty()).rfold(self, wrap)
     }
 
+    fn leads_to_same_place(&self, other: &Self) -> bool {
+        let is_same_plugin = || self.children.iter().take(2).eq(other.children.iter().take(2));
+        self.is_path && other.is_path && self.name == other.name && (self.name != "plugin" || is_same_plugin())
+    }
+
     /// `line` starts a line at this depth, and `step` is one more level; both are empty in one-line XML.
     fn render(&self, line: &str, step: &str) -> String {
         let inner_line = format!("{line}{step}");
@@ -53,9 +58,7 @@ impl Node {
 }
 
 fn merge(siblings: &mut Vec<Node>, node: Node) {
-    if let Some(shared) =
-        siblings.iter_mut().find(|sibling| node.is_path && sibling.is_path && sibling.name == node.name)
-    {
+    if let Some(shared) = siblings.iter_mut().find(|sibling| sibling.leads_to_same_place(&node)) {
         node.children.into_iter().for_each(|child| merge(&mut shared.children, child));
     } else if !siblings.contains(&node) {
         siblings.push(node);
@@ -154,7 +157,7 @@ impl<'a> Edits<'a> {
         match local().find(|plugin| !path.is_empty() && plugin.get(path).is_some()).or_else(|| local().next_back()) {
             Some(plugin) => self.add(plugin, path, node),
             None => {
-                let mut plugin = Node::artifact("plugin", &id.to_owned().into());
+                let mut plugin = Node { is_path: true, ..Node::artifact("plugin", &id.to_owned().into()) };
                 merge(&mut plugin.children, node.under(path.split('/')));
                 self.add(
                     model.top().place(),

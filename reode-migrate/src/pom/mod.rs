@@ -18,3 +18,5 @@ pub use resolve::{Library, Resolution};
 pub const COMPILER: &str = "org.apache.maven.plugins:maven-compiler-plugin";
 pub const SUREFIRE: &str = "org.apache.maven.plugins:maven-surefire-plugin";
 pub const FAILSAFE: &str = "org.apache.maven.plugins:maven-failsafe-plugin";
+#[cfg(test)]
+mod tests;

@@ -74,8 +74,8 @@ impl Managed {
 pub struct Library {
     pub artifact: Artifact,
     pub scope: String,
-    /// Whether the module or a parent declares it.
-    pub direct: bool,
+    /// The declared dependency that brings it along; `None` if it is declared itself.
+    pub via: Option<String>,
 }
 
 #[derive(Debug, Default)]
@@ -92,15 +92,15 @@ impl Reactor {
         let managed = self.managed(model, 0)?;
         let mut resolution = Resolution { missing_boms: managed.missing_boms, ..Resolution::default() };
         let mut pending: VecDeque<_> =
-            declared(model, &managed).into_iter().map(|dependency| (dependency, true)).collect();
+            declared(model, &managed).into_iter().map(|dependency| (dependency, None)).collect();
         let mut seen: HashMap<String, usize> = HashMap::new();
         let mut known_left = known.iter();
-        while let Some((mut dependency, direct)) = pending
+        while let Some((mut dependency, via)) = pending
             .pop_front()
-            .or_else(|| known_left.next().map(|library| (managed.apply(library.into(), true), false)))
+            .or_else(|| known_left.next().map(|library| (managed.apply(library.into(), true), library.via.clone())))
         {
             if let Some(first) = seen.get(&dependency.key()).and_then(|&at| resolution.libraries.get_mut(at)) {
-                if !first.direct && first.scope == "test" && dependency.scope != "test" {
+                if first.via.is_some() && first.scope == "test" && dependency.scope != "test" {
                     first.scope = scope_or_compile(&dependency.scope);
                 }
                 continue;
@@ -112,7 +112,7 @@ impl Reactor {
             } else {
                 self.dependencies(&dependency.artifact)?
             };
-            if direct && children.is_none() {
+            if via.is_none() && children.is_none() {
                 resolution.unresolved.push(dependency.artifact.clone());
             }
             for child in children.iter().flat_map(|children| children.iter()) {
@@ -122,13 +122,16 @@ impl Reactor {
                     if scope_or_compile(&dependency.scope) != "compile" {
                         child.scope.clone_from(&dependency.scope);
                     }
-                    pending.push_back((managed.apply(child, true), false));
+                    pending.push_back((
+                        managed.apply(child, true),
+                        via.clone().or_else(|| Some(dependency.artifact.id.clone())),
+                    ));
                 }
             }
             resolution.libraries.push(Library {
                 scope: scope_or_compile(&dependency.scope),
                 artifact: dependency.artifact,
-                direct,
+                via,
             });
         }
         Ok(resolution)
@@ -171,7 +174,7 @@ impl Reactor {
                 let part = |name, old: &str| moved.text(name).map_or_else(|| old.to_owned(), |new| model.expand(new));
                 let id = format!("{}:{}", part("groupId", artifact.group()), part("artifactId", artifact.name()));
                 let artifact = Artifact { id, version: part("version", &artifact.version) };
-                passed_on.push((&Library { artifact, scope: String::new(), direct: false }).into());
+                passed_on.push((&Library { artifact, scope: String::new(), via: None }).into());
             }
             Ok(Some(passed_on.into()))
         };

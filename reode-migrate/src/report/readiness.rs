@@ -68,7 +68,7 @@ impl Readiness {
                     .collect()
             };
             secrets.extend(named(&SECRET).iter().map(|name| {
-                Finding::new("secret", format!("a {} is written here", name.as_str().to_lowercase()))
+                Finding::new("secret", format!("a value for `{}` is written here", name.as_str().to_lowercase()))
                     .at(file, text.line_of(name.start()))
             }));
             home_paths.extend(
@@ -94,5 +94,43 @@ impl Readiness {
         let jvm_flags =
             in_poms(after).difference(&in_poms(before)).filter(|flag| !for_tests.contains(*flag)).cloned().collect();
         Ok(Self { secrets, home_paths, readme, jvm_flags })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::Fixture;
+
+    #[test]
+    fn secrets_and_home_paths_are_placed_but_a_secret_is_not_copied() {
+        let properties = "db.password=${DB_PASSWORD}\r\ndb.user=shop\r\nmail.password = hunter2\r\nlog=/home/ada/log\r\nurl=http://a/home/b/\r\n";
+        let fixture = Fixture::new()
+            .pom("")
+            .file("src/main/resources/app.properties", properties)
+            .file("src/main/java/A.java", "class A {\n String API_KEY = \"hunter2\";\n String password = read();\n}")
+            .file("src/test/resources/app.properties", properties);
+        let readiness = Readiness::of(&fixture.open(), &fixture.open(), &[]).unwrap();
+        let shown = |findings: &[Finding]| findings.iter().map(ToString::to_string).collect::<Vec<_>>();
+        assert_eq!(
+            shown(&readiness.secrets),
+            [
+                "src/main/java/A.java:2: a value for `api_key` is written here [secret]",
+                "src/main/resources/app.properties:3: a value for `password` is written here [secret]"
+            ]
+        );
+        assert_eq!(shown(&readiness.home_paths), ["src/main/resources/app.properties:4: /home/ada [home-path]"]);
+        assert!(!readiness.readme);
+    }
+
+    #[test]
+    fn only_new_jvm_flags_are_listed() {
+        let with = |flags: &str| {
+            Fixture::new().file("ReadMe.txt", "").pom(&format!("<properties><argLine>{flags}</argLine></properties>"))
+        };
+        let (before, after) =
+            (with("--add-opens a/b=ALL-UNNAMED"), with("--add-opens=a/b=ALL-UNNAMED --add-opens a/c=ALL-UNNAMED"));
+        let readiness = Readiness::of(&before.open(), &after.open(), &[]).unwrap();
+        assert_eq!((readiness.jvm_flags, readiness.readme), (vec!["--add-opens=a/c=ALL-UNNAMED".to_owned()], true));
     }
 }

@@ -45,6 +45,8 @@ pub struct Rule {
     pub since: Level,
     /// Without one, the rule applies before the first build. Its groups fill `{1}` and `{2}`.
     pub symptom: Option<Expression>,
+    /// A rule with a symptom does not wait for it where this library ships, since production would show it too.
+    pub shipped: Option<Pattern>,
     #[serde(default)]
     pub evidence: Evidence,
     /// A version floor, which is evidence and remedy in one.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::error::Error;
 use crate::maven::jar_entries;
-use crate::pom::{COMPILER, Library};
+use crate::pom::{Artifact, COMPILER, Library};
 use crate::project::{Module, Project};
 
 fn entries(project: &Project, library: &Library) -> Result<Vec<String>, Error> {
@@ -12,6 +12,17 @@ fn entries(project: &Project, library: &Library) -> Result<Vec<String>, Error> {
         return Ok(Vec::new());
     }
     project.reactor.catalog.file(&library.artifact, ".jar")?.map_or(Ok(Vec::new()), |jar| jar_entries(&jar))
+}
+
+/// The library of `module` that has `class`.
+pub fn owner(project: &Project, module: &Module, class: &str) -> Result<Option<Artifact>, Error> {
+    let file = class.replace('.', "/") + ".class";
+    for library in project.libraries(module)? {
+        if entries(project, library)?.contains(&file) {
+            return Ok(Some(library.artifact.clone()));
+        }
+    }
+    Ok(None)
 }
 
 /// Whether compiling `module` runs an annotation processor that no setting names.

@@ -65,14 +65,26 @@ impl<'a> Draft<'a> {
     pub fn predict(&mut self) -> Result<(), Error> {
         for _ in 0..MAX_ROUNDS {
             let before = self.steps.len();
-            for rule in self.book.rules.iter().filter(|rule| rule.symptom.is_none()) {
-                self.apply(rule, Trigger::default())?;
+            for rule in self.book.rules.iter().filter(|rule| rule.symptom.is_none() || rule.shipped.is_some()) {
+                if rule.symptom.is_none() || self.ships(rule)? {
+                    self.apply(rule, Trigger::default())?;
+                }
             }
             if self.steps.len() == before {
                 break;
             }
         }
         Ok(())
+    }
+
+    fn ships(&self, rule: &Rule) -> Result<bool, Error> {
+        for module in self.project.built() {
+            let mut shipped = self.project.libraries(module)?.iter().filter(|library| library.scope != "test");
+            if shipped.any(|library| rule.shipped.as_ref().is_some_and(|pattern| pattern.matches(&library.artifact))) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Applies to each diagnostic the first rule that has its symptom and changes something.
@@ -105,13 +117,14 @@ impl<'a> Draft<'a> {
         Ok(self.steps.len() > before)
     }
 
-    /// The latest step that may be to blame for `diagnostics`, and that another way can replace.
-    pub fn suspect(&self, diagnostics: &[Diagnostic]) -> Option<&Step> {
+    /// The steps that may be to blame for `diagnostics` and that another way can replace, latest first.
+    pub fn suspects(&self, diagnostics: &[Diagnostic]) -> impl Iterator<Item = &Step> {
         let is_blamed =
             |Expression(undo): &Expression| diagnostics.iter().any(|diagnostic| undo.is_match(&diagnostic.text()));
         self.steps
             .iter()
-            .rfind(|step| self.book.rule(&step.rule).and_then(|rule| rule.undo.as_ref()).is_some_and(is_blamed))
+            .rev()
+            .filter(move |step| self.book.rule(&step.rule).and_then(|rule| rule.undo.as_ref()).is_some_and(is_blamed))
     }
 
     /// Takes `steps` again, each only if it still has its evidence.

@@ -60,8 +60,12 @@ fn declare<'a>(
     let fits = managed.is_some_and(|managed| {
         artifact.version.is_empty() || managed.split('.').next() == artifact.version.split('.').next()
     });
-    if fits || !artifact.version.is_empty() {
-        let version = if fits { String::new() } else { artifact.version.clone() };
+    // Without a version or a manager, it goes with the rest of its group.
+    let kin = case.project.libraries(module)?.iter().find(|library| library.artifact.group() == artifact.group());
+    let version =
+        if artifact.version.is_empty() { kin.map(|kin| &kin.artifact.version) } else { Some(&artifact.version) };
+    if fits || version.is_some() {
+        let version = version.filter(|_| !fits).cloned().unwrap_or_default();
         let dependency = Node::artifact("dependency", &Artifact { id: artifact.id.clone(), version });
         edits.add(project, "dependencies", dependency.with("scope", if scope == "compile" { "" } else { scope }));
     }
@@ -114,10 +118,29 @@ pub fn swap(case: &Case, from: &Pattern, to: &Artifact) -> Changes {
     })
 }
 
+/// Several declared dependencies can bring the same library, and each pass finds the nearest.
+pub const REMOVAL_PASSES: usize = 12;
+
 pub fn remove(case: &Case, artifacts: &Pattern) -> Changes {
-    case.edit_poms(|edits, _, model| {
-        let active = model.all("dependencies/dependency").chain(model.all("build/plugins/plugin"));
-        active.filter(|place| artifacts.matches(&model.artifact(place.element))).for_each(|place| edits.remove(place));
+    case.edit_poms(|edits, module, model| {
+        let active = || model.all("dependencies/dependency").chain(model.all("build/plugins/plugin"));
+        active()
+            .filter(|place| artifacts.matches(&model.artifact(place.element)))
+            .for_each(|place| edits.remove(place));
+        for Library { artifact, via, .. } in
+            case.project.libraries(module)?.iter().filter(|library| artifacts.matches(&library.artifact))
+        {
+            // A module of the project deals with its own.
+            let via = via.as_ref().filter(|via| case.project.module_named(via).is_none());
+            for bringer in active().filter(|place| Some(&model.artifact(place.element).id) == via) {
+                if !bringer
+                    .all("exclusions/exclusion")
+                    .any(|exclusion| model.artifact(exclusion.element).id == artifact.id)
+                {
+                    edits.add(bringer, "exclusions", Node::artifact("exclusion", &artifact.id.clone().into()));
+                }
+            }
+        }
         Ok(())
     })
 }
@@ -153,10 +176,18 @@ pub fn keep(case: &Case, artifacts: &Pattern) -> Changes {
     hold(case, |library| artifacts.matches(library))
 }
 
-/// Writes their old version into the declarations of the libraries that are `chosen`.
+/// Writes their old version into the declarations of the plugins and libraries that are `chosen`.
 fn hold(case: &Case, chosen: impl Fn(&Artifact) -> bool) -> Changes {
     case.edit_poms(|edits, module, model| {
         let Some(before) = case.original.module(&module.path) else { return Ok(()) };
+        for plugin in before
+            .model
+            .plugins()
+            .iter()
+            .filter(|plugin| !plugin.version.is_empty() && chosen(plugin) && !model.plugins().contains(plugin))
+        {
+            edits.put_in_plugin(model, &plugin.id, "version", &plugin.version);
+        }
         for Library { artifact, .. } in
             case.project.libraries(module)?.iter().filter(|library| chosen(&library.artifact))
         {

@@ -32,15 +32,17 @@ pub enum Remedy {
     Raise { artifacts: Pattern, below: String, to: String },
     /// Raises a plugin to the newest release of its major version, or else to the newest of all.
     RaiseToNewest(String),
+    /// The same for the library that has this class.
+    RaiseOwner(String),
     /// Adds a dependency, unless the module has it or one of `unless`. By default, in the scope of the evidence.
     Add { artifact: Artifact, scope: Option<String>, unless: Option<Pattern> },
-    /// Holds a dependency at the version that it had before the upgrade.
+    /// Holds a dependency or plugin at the version that it had before the upgrade.
     Keep(Pattern),
     /// Adds a dependency to a plugin.
     AddToPlugin { plugin: String, artifact: Artifact },
     /// Replaces a dependency or plugin with another.
     Swap { from: Pattern, to: Artifact },
-    /// Removes a dependency or plugin.
+    /// Removes a dependency or plugin, or excludes it from the dependency that brings it along.
     Remove(Pattern),
     /// Sets a plugin's setting.
     Configure { plugin: String, setting: String, value: String },
@@ -62,6 +64,8 @@ pub enum Remedy {
     RenameMethod { from: String, to: String },
     /// Replaces a class's constructor with its static method, in the files that showed the symptom.
     Factory { class: String, method: String },
+    /// Takes `@Override` off a method in the files that have the evidence.
+    DropOverride(String),
     /// Removes the imports that match and that nothing uses.
     DropUnusedImports(Expression),
     /// Replaces text in the configuration files whose path matches `files`.
@@ -83,6 +87,8 @@ pub enum Rewrite {
     SilentRunner,
     AmbiguousImport,
     StraySemicolons,
+    Underscore,
+    Yield,
     MovedClasses,
     DroppedLibraries,
     UnmanagedVersions,
@@ -93,13 +99,18 @@ type Changes = Result<Vec<FileEdit>, Error>;
 impl Remedy {
     /// How often to call [`Self::apply`], with the project read afresh in between.
     pub fn passes(&self) -> usize {
-        if matches!(self, Self::Raise { .. }) { versions::PASSES } else { 1 }
+        match self {
+            Self::Raise { .. } | Self::RaiseOwner(_) | Self::RaiseToNewest(_) => versions::PASSES,
+            Self::Remove(_) => dependencies::REMOVAL_PASSES,
+            _ => 1,
+        }
     }
 
     pub fn apply(&self, case: &Case, pass: usize) -> Changes {
         match self {
             Self::Raise { artifacts, below, to } => versions::raise(case, artifacts, below, to, pass),
-            Self::RaiseToNewest(plugin) => versions::raise_to_newest(case, &case.fill(plugin)),
+            Self::RaiseToNewest(plugin) => versions::raise_plugin(case, &case.fill(plugin), pass),
+            Self::RaiseOwner(class) => versions::raise_owner(case, &case.fill(class), pass),
             Self::Add { artifact, scope, unless } => {
                 dependencies::add(case, &case.fill(&artifact.to_string()).into(), scope.as_deref(), unless.as_ref())
             }
@@ -119,6 +130,7 @@ impl Remedy {
             Self::Factory { class, method } => {
                 case.rewrite(case.failing(), |java| syntax::factory(java, class, method))
             }
+            Self::DropOverride(method) => case.rewrite(case.sighted(), |java| syntax::drop_override(java, method)),
             Self::DropUnusedImports(Expression(imports)) => names::drop_unused_imports(case, imports),
             Self::Replace { files, pattern, with } => settings::replace(case, &files.0, &pattern.0, with),
             Self::BootProperty { key, value } => spring::boot_property(case, key, value),
@@ -134,6 +146,8 @@ impl Remedy {
                 case.rewrite(case.failing(), |java| syntax::import(java, &case.fill("{1}")))
             }
             Self::Rewrite(Rewrite::StraySemicolons) => case.rewrite(case.failing(), syntax::stray_semicolons),
+            Self::Rewrite(Rewrite::Underscore) => case.rewrite(case.failing(), syntax::underscore),
+            Self::Rewrite(Rewrite::Yield) => case.rewrite(case.failing(), syntax::qualify_yield),
             Self::Rewrite(Rewrite::MovedClasses) => names::follow_moves(case),
             Self::Rewrite(Rewrite::DroppedLibraries) => dependencies::restore(case),
             Self::Rewrite(Rewrite::UnmanagedVersions) => dependencies::pin_unmanaged(case),

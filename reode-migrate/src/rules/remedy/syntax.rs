@@ -52,3 +52,39 @@ pub fn silent_runner(java: &Java) -> Vec<Replacement> {
         .map(|class| Replacement::insert(class.end_byte(), ".Silent"))
         .collect()
 }
+
+/// `_` becomes `__`, unless that name is taken.
+pub fn underscore(java: &Java) -> Vec<Replacement> {
+    let named = |name: &'static str| {
+        java.body().filter(move |&node| {
+            node.child_count() == 0
+                && java.source(node) == name
+                && node.parent().is_some_and(|parent| !parent.kind().ends_with("_literal"))
+        })
+    };
+    named("_").filter(|_| named("__").next().is_none()).map(|node| Replacement::new(node.byte_range(), "__")).collect()
+}
+
+/// `yield()` becomes `this.yield()` where the file declares such a method, and else `Thread.yield()`.
+pub fn qualify_yield(java: &Java) -> Vec<Replacement> {
+    let is_own = java.body().any(|node| node.kind() == "method_declaration" && java.field(node, "name") == "yield");
+    let text = java.text.as_str();
+    let is_call = |node: &tree_sitter::Node| {
+        let (before, after) = (text[..node.start_byte()].trim_end(), text[node.end_byte()..].trim_start());
+        after.starts_with('(')
+            && !before.ends_with('.')
+            && node.parent().is_some_and(|parent| parent.kind() != "method_declaration")
+    };
+    let calls = java.body().filter(|&node| node.child_count() == 0 && java.source(node) == "yield").filter(is_call);
+    calls.map(|call| Replacement::insert(call.start_byte(), if is_own { "this." } else { "Thread." })).collect()
+}
+
+pub fn drop_override(java: &Java, method: &str) -> Vec<Replacement> {
+    let methods = java.body().filter(|&node| node.kind() == "method_declaration" && java.field(node, "name") == method);
+    let modifiers =
+        methods.flat_map(java::children).filter(|child| child.kind() == "modifiers").flat_map(java::children);
+    modifiers
+        .filter(|&modifier| java.source(modifier) == "@Override")
+        .map(|annotation| java.text.deletion(annotation.byte_range()))
+        .collect()
+}

@@ -3,6 +3,7 @@
 use super::{Case, Changes};
 use crate::pom::{Artifact, Node, Pattern, Place};
 use crate::project::Project;
+use crate::rules::classpath;
 use crate::version;
 
 /// The project's own declarations come first, because a new parent may settle the rest. Then the properties of parents
@@ -78,18 +79,26 @@ fn is_shared(project: &Project, version: Place, family: &Pattern) -> bool {
         })
 }
 
-pub fn raise_to_newest(case: &Case, id: &str) -> Changes {
-    case.edit_poms(|edits, _, model| {
-        let Some(plugin) = model.plugins().into_iter().find(|plugin| plugin.id == id) else { return Ok(()) };
-        let mut newer = case.project.reactor.catalog.versions(&plugin)?;
-        newer.retain(|release| version::is_below(&plugin.version, release) && version::is_stable(release));
-        let same_major = newer.iter().rfind(|release| release.split('.').next() == plugin.version.split('.').next());
-        if let Some(to) = same_major.or(newer.last()) {
-            let defined = model.plugin(id).find_map(|declaration| declaration.get("version"));
-            if !defined.is_some_and(|version| edits.define(model, version, to, &|old| version::is_below(old, to))) {
-                edits.put_in_plugin(model, id, "version", to);
-            }
+pub fn raise_plugin(case: &Case, id: &str, pass: usize) -> Changes {
+    let plugin = case.original.built().flat_map(|module| module.model.plugins()).find(|plugin| plugin.id == id);
+    plugin.map_or(Ok(Vec::new()), |plugin| raise_to_newest(case, &plugin, pass))
+}
+
+pub fn raise_owner(case: &Case, class: &str, pass: usize) -> Changes {
+    for module in case.modules.iter().filter_map(|module| case.original.module(&module.path)) {
+        if let Some(owner) = classpath::owner(case.original, module, class)? {
+            return raise_to_newest(case, &owner, pass);
         }
-        Ok(())
-    })
+    }
+    Ok(Vec::new())
+}
+
+/// Raises `old`, and the artifacts that are released together with it.
+fn raise_to_newest(case: &Case, old: &Artifact, pass: usize) -> Changes {
+    let mut newer = case.project.reactor.catalog.versions(old)?;
+    newer.retain(|release| version::is_below(&old.version, release) && version::is_stable(release));
+    let same_major = newer.iter().rfind(|release| release.split('.').next() == old.version.split('.').next());
+    let is_plugin = old.name().contains("maven");
+    let family = Pattern::new(if is_plugin { old.id.clone() } else { format!("{}:* [{}]", old.group(), old.version) });
+    same_major.or(newer.last()).map_or(Ok(Vec::new()), |to| raise(case, &family, to, to, pass))
 }

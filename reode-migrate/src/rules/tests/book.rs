@@ -1,0 +1,108 @@
+//! Every rule has a case in `cases.toml`: a project, perhaps a failure, and what the rule then writes.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Deserialize;
+
+use super::{book, upgraded_with};
+use crate::Target;
+use crate::pom::Artifact;
+use crate::testing::*;
+
+const SOURCE: &str = "src/main/java/A.java";
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Case {
+    /// 21 by default.
+    to: Option<u32>,
+    /// Dependencies, separated by spaces.
+    uses: String,
+    plugin: Option<String>,
+    /// What is inside the plugin, or else more of the POM.
+    xml: String,
+    code: String,
+    files: BTreeMap<String, String>,
+    /// Artifacts in the repository, each with its dependencies.
+    published: BTreeMap<String, String>,
+    /// Parents in the repository, each with what it manages.
+    managed: BTreeMap<String, String>,
+    /// Parents in the repository, each with its plugin.
+    parent_plugins: BTreeMap<String, String>,
+    /// Jars in the repository, each with its one entry.
+    jars: BTreeMap<String, String>,
+    /// The releases of an artifact in the repository.
+    releases: BTreeMap<String, Vec<String>>,
+    /// What the build says. `PLUGIN` stands for the plugin's failing goal.
+    failure: Option<String>,
+    /// Text that appears, white space apart.
+    writes: Option<String>,
+    /// Text that disappears.
+    removes: Option<String>,
+}
+
+impl Case {
+    fn fixture(&self) -> Fixture {
+        let rest = self.plugin.as_ref().map_or_else(|| self.xml.clone(), |artifact| plugin(artifact, &self.xml));
+        let mut fixture = Fixture::new().pom(&(dependencies(&self.uses) + &rest)).file(SOURCE, &self.code);
+        fixture = self.files.iter().fold(fixture, |fixture, (path, text)| fixture.file(path, text));
+        fixture = self
+            .published
+            .iter()
+            .fold(fixture, |fixture, (artifact, uses)| fixture.published(artifact, &dependencies(uses)));
+        fixture = self
+            .managed
+            .iter()
+            .fold(fixture, |fixture, (parent, artifacts)| fixture.published(parent, &managed(artifacts)));
+        fixture = self
+            .parent_plugins
+            .iter()
+            .fold(fixture, |fixture, (parent, artifact)| fixture.published(parent, &plugin(artifact, "")));
+        fixture = self.jars.iter().fold(fixture, |fixture, (artifact, entry)| fixture.jar(artifact, &[entry]));
+        self.releases.iter().fold(fixture, |fixture, (id, releases)| {
+            let versions: String = releases.iter().map(|release| format!("<version>{release}</version>")).collect();
+            let path = Artifact::from(id.clone()).folder() + "/maven-metadata.xml";
+            fixture.in_repository(
+                &path,
+                format!("<metadata><versioning><versions>{versions}</versions></versioning></metadata>"),
+            )
+        })
+    }
+}
+
+fn everything(tree: &crate::tree::Tree) -> String {
+    tree.files()
+        .map(|file| String::from_utf8(tree.read(file).unwrap()).unwrap().split_whitespace().collect::<String>())
+        .collect()
+}
+
+#[test]
+fn every_rule_has_a_case_that_it_solves() {
+    let cases: BTreeMap<String, Case> = toml::from_str(include_str!("cases.toml")).unwrap();
+    let books: BTreeMap<_, _> = Target::ALL.map(|target| (target.level(), book(target.level()))).into();
+    let rules: BTreeSet<_> = books.values().flat_map(|book| &book.rules).map(|rule| &rule.id).collect();
+    assert_eq!(rules.symmetric_difference(&cases.keys().collect()).collect::<Vec<_>>(), [&&String::new(); 0]);
+
+    let mut unsolved = Vec::new();
+    for (rule, case) in &cases {
+        let fixture = case.fixture();
+        let goal = format!("{}:goal failed:", case.plugin.clone().unwrap_or_default());
+        let failure = case.failure.as_ref().map(|failure| failure.replace("PLUGIN", &goal));
+        let outcome = upgraded_with(
+            &books[&case.to.unwrap_or(21)],
+            &fixture,
+            failure.as_deref().map(|failure| (SOURCE, failure)),
+        );
+        let (before, after) = (everything(&fixture.tree()), everything(&outcome.tree));
+        let moves = |text: &String, from: &str, to: &str| {
+            let text: String = text.split_whitespace().collect();
+            !from.contains(&text) && to.contains(&text)
+        };
+        let is_solved = outcome.rules.contains(rule)
+            && (case.writes.is_some() || case.removes.is_some())
+            && case.writes.iter().all(|text| moves(text, &before, &after))
+            && case.removes.iter().all(|text| moves(text, &after, &before));
+        unsolved.extend((!is_solved).then(|| format!("{rule}: {:?} gave {after}", outcome.rules)));
+    }
+    assert!(unsolved.is_empty(), "{}", unsolved.join("\n"));
+}
