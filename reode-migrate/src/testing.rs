@@ -1,6 +1,7 @@
 //! Small projects for unit tests, with a repository that is a folder.
 
 use std::fs;
+use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -75,10 +76,13 @@ impl Fixture {
         self.in_repository(&Artifact::from(artifact.to_owned()).path(".pom"), pom_of(artifact, body))
     }
 
-    /// Publishes a jar with empty files of these names.
+    /// Publishes a jar. Each entry is a name, and after a space perhaps the contents.
     pub fn jar(self, artifact: &str, entries: &[&str]) -> Self {
         let mut jar = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
-        entries.iter().for_each(|name| jar.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap());
+        for (name, contents) in entries.iter().map(|entry| entry.split_once(' ').unwrap_or((entry, ""))) {
+            jar.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+            jar.write_all(contents.as_bytes()).unwrap();
+        }
         self.in_repository(&Artifact::from(artifact.to_owned()).path(".jar"), jar.finish().unwrap().into_inner())
     }
 

@@ -102,6 +102,10 @@ fn read_root(reader: &mut Reader<&[u8]>) -> Result<Element, String> {
     }
 }
 
+pub fn ends_in_comment(source: &str) -> bool {
+    source.rfind("<!--") > source.rfind("-->")
+}
+
 /// Adds the text that `content` stands for.
 pub fn append_text(value: &mut String, content: &Event) {
     match content {

@@ -150,7 +150,7 @@ fn by_module(
         }
         let mut has = settings(upgrade.after, module)?;
         // What a raised parent sets for its own plugins is not the upgrade's doing, unless it concerns the tests.
-        has.retain(|setting| !setting.inherited || is_for_tests(setting));
+        has.retain(|setting| !setting.inherited || is_for_tests(setting) && !setting.name.ends_with("Directory"));
         findings.extend(compare(&had, &has));
     }
     Ok(findings)

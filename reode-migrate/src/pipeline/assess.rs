@@ -91,9 +91,9 @@ impl Session {
                 .await?;
             if baseline.succeeded {
                 let failing = baseline.failed().count();
-                let already = if failing > 0 { format!(", {failing} already fail") } else { String::new() };
+                let already = if failing > 0 { format!(", {failing} already failing") } else { String::new() };
                 self.options.progress.say(format!(
-                    "builds on JDK {} in {:.0} s; {} pass{already}",
+                    "builds on JDK {} in {:.0} s; {} passing{already}",
                     baseline.jdk,
                     baseline.seconds,
                     count(baseline.passed(), "test")

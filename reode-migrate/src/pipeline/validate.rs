@@ -49,7 +49,12 @@ impl Session {
             .filter(|(_, now)| build.succeeded || now.is_some())
         {
             let trace = now.map_or("", |now| &now.trace);
-            let how = trace.lines().next().unwrap_or(if now.is_some() { "it was skipped" } else { "it did not run" });
+            let root_cause = trace.lines().rev().find_map(|line| line.strip_prefix("Caused by: "));
+            let how = root_cause.or(trace.lines().next()).unwrap_or(if now.is_some() {
+                "it was skipped"
+            } else {
+                "it did not run"
+            });
             let message = format!("{} no longer passes: {}", test.full_name(), &how[..how.floor_char_boundary(300)]);
             diagnostics
                 .push(Diagnostic::new(DiagnosticKind::Test, Some(test.module.clone()), message).with_detail(trace));
@@ -63,7 +68,7 @@ impl Session {
         diagnostics.extend(rules::incompatibilities(&self.book, &project, &original)?);
 
         let outcome = match &diagnostics[..] {
-            [] => format!("{} pass", count(build.passed(), "test")),
+            [] => format!("{} passing", count(build.passed(), "test")),
             [first, ..] => format!(
                 "{}: {}",
                 count(diagnostics.len(), "problem"),

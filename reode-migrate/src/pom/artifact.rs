@@ -69,9 +69,18 @@ impl Pattern {
         self.names(&artifact.id) && self.0.split_once(' ').is_none_or(in_range)
     }
 
+    #[cfg(test)]
+    pub fn plain_ids(&self) -> impl Iterator<Item = String> {
+        self.alternatives().filter(|id| !id.contains('*')).map(str::to_owned)
+    }
+
+    fn alternatives(&self) -> impl Iterator<Item = &str> {
+        self.0.split(' ').take(1).flat_map(|ids| ids.split('|'))
+    }
+
     /// Whether the pattern covers `id` at some version.
     pub fn names(&self, id: &str) -> bool {
-        self.0.split(' ').take(1).flat_map(|ids| ids.split('|')).any(|pattern| glob(pattern, id))
+        self.alternatives().any(|pattern| glob(pattern, id))
     }
 }
 

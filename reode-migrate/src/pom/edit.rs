@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::{Artifact, Model, Place, Pom};
 use crate::text::Replacement;
 use crate::tree::FileEdit;
+use crate::xml::{self, Element};
 
 /// Where Maven's convention puts the children of `project`.
 const PROJECT_ORDER: [&str; 6] =
@@ -86,9 +87,8 @@ impl<'a> Edits<'a> {
             None => Replacement::new(place.element.span.clone(), Node::leaf(&place.element.name, value).render("", "")),
             Some(inner) => {
                 let source = &place.pom.document.text.as_str()[inner.clone()];
-                let in_comment = |at: usize| source[..at].rfind("<!--") > source[..at].rfind("-->");
                 let old = place.value().replace("\r\n", "\n");
-                match source.match_indices(place.value()).find(|&(at, _)| !in_comment(at)) {
+                match source.match_indices(place.value()).find(|&(at, _)| !xml::ends_in_comment(&source[..at])) {
                     Some((at, found)) if old != value => {
                         Replacement::new(inner.start + at..inner.start + at + found.len(), escaped)
                     }
@@ -217,7 +217,7 @@ impl<'a> Edits<'a> {
 /// Adds `nodes` to `parent`, indented like their neighbours.
 fn insertions(parent: Place, nodes: &[Node]) -> Vec<Replacement> {
     let (text, element) = (&parent.pom.document.text, parent.element);
-    let indent = |element: &crate::xml::Element| text.indent_at(element.span.start);
+    let indent = |element: &Element| text.indent_at(element.span.start);
     let own_line = indent(element).map(|own| format!("\n{own}"));
     let child_line = element.children.last().map(|child| indent(child).map(|indent| format!("\n{indent}")));
     let step = parent.pom.root().children.iter().filter_map(indent).find(|step| !step.is_empty()).unwrap_or("  ");
@@ -239,7 +239,7 @@ fn insertions(parent: Place, nodes: &[Node]) -> Vec<Replacement> {
     let rank = |name: &str| PROJECT_ORDER.iter().position(|known| element.name == "project" && *known == name);
     nodes.sort_by_key(|node| rank(&node.name));
     let insertion = |node: &Node| {
-        let precedes = |child: &&crate::xml::Element| match rank(&node.name) {
+        let precedes = |child: &&Element| match rank(&node.name) {
             Some(own) => rank(&child.name).is_none_or(|other| other < own),
             None => true,
         };

@@ -161,6 +161,7 @@ fn readiness(Report { readiness, .. }: &Report) -> Markup {
         h2 { "Deployment readiness" }
         table {
             (row("New JVM flags", &readiness.jvm_flags))
+            (row("Properties no longer read", &readiness.unread_properties))
             (row("Secrets in the tree", &readiness.secrets))
             (row("Home-directory paths", &readiness.home_paths))
             tr { td { "README" } td { @if readiness.readme { "present" } @else { span.warn { "missing" } } } }

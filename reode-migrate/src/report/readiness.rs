@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Error;
 use crate::project::Project;
-use crate::rules::Step;
+use crate::rules::{Step, unread_properties};
 use crate::text::pattern;
 use crate::tree;
 
@@ -25,6 +25,8 @@ pub struct Readiness {
     pub secrets: Vec<Finding>,
     /// Where a path into someone's home folder is written down, outside tests.
     pub home_paths: Vec<Finding>,
+    /// The application's properties that the raised Spring Boot no longer reads.
+    pub unread_properties: Vec<Finding>,
     /// Whether the project has a README.
     pub readme: bool,
     /// The flags that production's JVM needs now and did not before.
@@ -93,7 +95,7 @@ impl Readiness {
         let for_tests: BTreeSet<&String> = steps.iter().flat_map(|step| &step.test_only_flags).collect();
         let jvm_flags =
             in_poms(after).difference(&in_poms(before)).filter(|flag| !for_tests.contains(*flag)).cloned().collect();
-        Ok(Self { secrets, home_paths, readme, jvm_flags })
+        Ok(Self { secrets, home_paths, unread_properties: unread_properties(after, before)?, readme, jvm_flags })
     }
 }
 

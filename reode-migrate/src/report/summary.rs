@@ -33,6 +33,7 @@ impl Display for Report {
         list(f, "left", &self.problems)?;
         list(f, "removed", &self.forced_out)?;
         list(f, "caution", &self.changes.iter().filter_map(|change| change.caution.as_ref()).collect::<Vec<_>>())?;
+        list(f, "caution", &self.readiness.unread_properties)?;
         list(f, "run with", &self.readiness.jvm_flags)?;
         writeln!(f, "  time      {:.0} s, {} on JDK {to}", self.seconds, count(self.attempts.len(), "build"))?;
         write!(f, "  report    {}", self.out.join("report.html").display())

@@ -43,6 +43,8 @@ pub struct Rule {
     /// The first target that it is for.
     #[serde(default)]
     pub since: Level,
+    /// The last one.
+    until: Option<Level>,
     /// Without one, the rule applies before the first build. Its groups fill `{1}` and `{2}`.
     pub symptom: Option<Expression>,
     /// A rule with a symptom does not wait for it where this library ships, since production would show it too.
@@ -113,7 +115,8 @@ impl Book {
             let Page { rule, incompatible } =
                 toml::from_str(page).map_err(|error| Error::Bug(format!("rule book: {error}")))?;
             let in_force = |rule: &Rule| {
-                rule.since <= target.level() && rule.floor.as_ref().is_none_or(|floor| floor.at(target).is_some())
+                (rule.since..=rule.until.unwrap_or(Level::MAX)).contains(&target.level())
+                    && rule.floor.as_ref().is_none_or(|floor| floor.at(target).is_some())
             };
             book.rules.extend(rule.into_iter().filter(in_force));
             book.incompatibilities.extend(incompatible.into_iter().filter(|known| known.since <= target.level()));

@@ -1,6 +1,7 @@
 //! The rule book: known causes of failure, how to recognise each, and its remedy.
 
 mod book;
+mod boot;
 mod classpath;
 mod draft;
 mod evidence;
@@ -12,4 +13,4 @@ mod tests;
 pub use book::Book;
 pub use classpath::Shift;
 pub use draft::{Draft, Step};
-pub use risks::{Risk, incompatibilities, risks};
+pub use risks::{Risk, incompatibilities, risks, unread_properties};

@@ -4,11 +4,12 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::LazyLock;
 
 use regex::Regex;
+use reode_judge::Finding;
 use serde::{Deserialize, Serialize};
 
-use super::Book;
 use super::classpath::Shift;
 use super::evidence::Sightings;
+use super::{Book, boot};
 use crate::error::Error;
 use crate::maven::{Diagnostic, DiagnosticKind};
 use crate::pom::Artifact;
@@ -86,7 +87,32 @@ pub fn incompatibilities(book: &Book, project: &Project, original: &Project) -> 
         }
     }
     found.extend(dropped_classes(project, original)?);
+    // Boot 2 dropped whole groups of properties, the ones that guard an application among them.
+    for module in project.built() {
+        if boot::version(original, module)?.is_some_and(|old| version::is_below(&old, "2")) {
+            let unread = unread_in(module, project, original)?.into_iter();
+            found.extend(unread.map(|Finding { file, line, message, .. }| Diagnostic {
+                line,
+                ..Diagnostic::new(DiagnosticKind::Incompatible, file, message)
+            }));
+        }
+    }
     Ok(found)
+}
+
+/// The application's properties that the raised Spring Boot no longer reads.
+pub fn unread_properties(project: &Project, original: &Project) -> Result<Vec<Finding>, Error> {
+    Ok(project.built().map(|module| unread_in(module, project, original)).collect::<Result<Vec<_>, _>>()?.concat())
+}
+
+fn unread_in(module: &Module, project: &Project, original: &Project) -> Result<Vec<Finding>, Error> {
+    let unread = boot::unread(module, project, original)?.into_iter().filter(|unread| !project.is_test(&unread.file));
+    Ok(unread
+        .map(|unread| {
+            Finding::new("unread-property", format!("Spring Boot no longer reads {}", unread.key))
+                .at(unread.file, unread.line)
+        })
+        .collect())
 }
 
 /// Classes that the application's configuration loads by name, and that a raised library no longer has.

@@ -85,7 +85,7 @@ pub fn add_to_plugin(case: &Case, plugin: &str, artifact: &Artifact) -> Changes 
 }
 
 fn is_declaration(place: Place) -> bool {
-    ["dependency", "plugin"].contains(&place.element.name.as_str())
+    ["dependency", "plugin", "parent"].contains(&place.element.name.as_str())
 }
 
 pub fn swap(case: &Case, from: &Pattern, to: &Artifact) -> Changes {
@@ -107,6 +107,7 @@ pub fn swap(case: &Case, from: &Pattern, to: &Artifact) -> Changes {
             edits.put(place, "groupId", to.group());
             edits.put(place, "artifactId", to.name());
             match place.get("version") {
+                _ if to.version.is_empty() => {}
                 Some(version) => drop(edits.define(model, version, &to.version, &|old| old != to.version)),
                 None if model
                     .mentions()

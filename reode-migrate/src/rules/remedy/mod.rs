@@ -40,7 +40,7 @@ pub enum Remedy {
     Keep(Pattern),
     /// Adds a dependency to a plugin.
     AddToPlugin { plugin: String, artifact: Artifact },
-    /// Replaces a dependency or plugin with another.
+    /// Replaces a dependency, plugin or parent with another; at the same version, if `to` has none.
     Swap { from: Pattern, to: Artifact },
     /// Removes a dependency or plugin, or excludes it from the dependency that brings it along.
     Remove(Pattern),
@@ -68,8 +68,8 @@ pub enum Remedy {
     DropOverride(String),
     /// Removes the imports that match and that nothing uses.
     DropUnusedImports(Expression),
-    /// Replaces text in the configuration files whose path matches `files`.
-    Replace { files: Expression, pattern: Expression, with: String },
+    /// Replaces text in the configuration files whose path matches `files`, except those that have `unless`.
+    Replace { files: Expression, unless: Option<String>, pattern: Expression, with: String },
     /// Sets a Spring Boot property, unless the project sets it.
     BootProperty { key: String, value: String },
     /// A change that takes code to describe.
@@ -84,6 +84,7 @@ pub enum Rewrite {
     Base64,
     TransactionConfiguration,
     Log4jListener,
+    RenamedProperties,
     SilentRunner,
     AmbiguousImport,
     StraySemicolons,
@@ -132,7 +133,9 @@ impl Remedy {
             }
             Self::DropOverride(method) => case.rewrite(case.sighted(), |java| syntax::drop_override(java, method)),
             Self::DropUnusedImports(Expression(imports)) => names::drop_unused_imports(case, imports),
-            Self::Replace { files, pattern, with } => settings::replace(case, &files.0, &pattern.0, with),
+            Self::Replace { files, unless, pattern, with } => {
+                settings::replace(case, &files.0, unless.as_deref(), &pattern.0, with)
+            }
             Self::BootProperty { key, value } => spring::boot_property(case, key, value),
             Self::Rewrite(Rewrite::Level) => level::raise(case),
             Self::Rewrite(Rewrite::JdkProfiles) => level::keep_profiles_active(case),
@@ -140,6 +143,7 @@ impl Remedy {
             Self::Rewrite(Rewrite::TransactionConfiguration) => {
                 case.rewrite(case.sighted(), spring::transaction_configuration)
             }
+            Self::Rewrite(Rewrite::RenamedProperties) => spring::renamed_properties(case),
             Self::Rewrite(Rewrite::Log4jListener) => spring::log4j_listener(case),
             Self::Rewrite(Rewrite::SilentRunner) => case.rewrite(case.sighted(), syntax::silent_runner),
             Self::Rewrite(Rewrite::AmbiguousImport) => {

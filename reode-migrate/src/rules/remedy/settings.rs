@@ -6,6 +6,7 @@ use super::{Case, Changes};
 use crate::pom::Place;
 use crate::text::Replacement;
 use crate::tree::FileEdit;
+use crate::xml;
 
 pub fn configure(case: &Case, plugin: &str, setting: &str, value: &str) -> Changes {
     case.edit_poms(|edits, _, model| {
@@ -28,10 +29,14 @@ pub fn rename(case: &Case, plugin: &str, from: &str, to: &str) -> Changes {
     })
 }
 
-pub fn replace(case: &Case, files: &Regex, pattern: &Regex, with: &str) -> Changes {
+pub fn replace(case: &Case, files: &Regex, unless: Option<&str>, pattern: &Regex, with: &str) -> Changes {
     let edit = |file: &str| {
         let text = case.project.text(file)?;
-        let replacements = pattern.captures_iter(text.as_str()).map(|found| {
+        let is_spared = unless.is_some_and(|mark| text.as_str().contains(mark));
+        let found = pattern
+            .captures_iter(text.as_str())
+            .filter(|found| !is_spared && !xml::ends_in_comment(&text.as_str()[..found.get_match().start()]));
+        let replacements = found.map(|found| {
             let mut expanded = String::new();
             found.expand(with, &mut expanded);
             Replacement::new(found.get_match().range(), expanded)

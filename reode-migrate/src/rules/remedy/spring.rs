@@ -1,7 +1,10 @@
 //! Changes for what Spring 5 and Spring Boot 2 dropped.
 
+use std::collections::HashSet;
+
 use super::{Case, Changes, syntax};
 use crate::java::{self, Java, simple_name};
+use crate::rules::boot::{self, Unread};
 use crate::text::Replacement;
 use crate::tree::{self, FileEdit};
 use crate::xml::{Document, Element};
@@ -100,6 +103,35 @@ pub fn boot_property(case: &Case, key: &str, value: &str) -> Changes {
             || case.sightings.in_module(case.rule, case.project, module).any(|file| !case.project.is_test(file));
         for file in [for_main.then_some(&main), (!for_main || exists(&test)).then_some(&test)].into_iter().flatten() {
             changes.push(case.append_line(file, &format!("{key}={value}"))?);
+        }
+    }
+    Ok(changes)
+}
+
+/// Sets each renamed property from its old name, which therefore keeps working wherever it is set or read.
+pub fn renamed_properties(case: &Case) -> Changes {
+    let mut changes = Vec::new();
+    for module in &case.modules {
+        for unread in boot::unread(module, case.project, case.original)?.chunk_by(|a, b| a.file == b.file) {
+            let (path, mut heirs) = (unread[0].file.clone(), HashSet::new());
+            let text = case.project.text(&path)?;
+            let mut lines = Vec::new();
+            for (Unread { key, end, .. }, heir) in
+                unread.iter().filter_map(|unread| Some((unread, unread.heir.as_ref()?)))
+            {
+                if heirs.insert((heir, end)) {
+                    let line = if path.ends_with(".properties") {
+                        format!("{heir}=${{{key}}}")
+                    } else {
+                        format!("{heir}: ${{{key}}}")
+                    };
+                    lines.push(Replacement::insert(
+                        *end,
+                        if text.as_str()[..*end].ends_with('\n') { line + "\n" } else { format!("\n{line}") },
+                    ));
+                }
+            }
+            changes.push(FileEdit { splices: text.splices(lines), path });
         }
     }
     Ok(changes)

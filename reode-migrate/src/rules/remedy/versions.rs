@@ -1,6 +1,7 @@
 //! Raises versions where they are defined.
 
 use super::{Case, Changes};
+use crate::error::Error;
 use crate::pom::{Artifact, Node, Pattern, Place};
 use crate::project::Project;
 use crate::rules::classpath;
@@ -13,11 +14,17 @@ pub const PASSES: usize = 3;
 pub fn raise(case: &Case, family: &Pattern, floor: &str, to: &str, pass: usize) -> Changes {
     let is_old = |artifact: &Artifact| family.matches(artifact) && version::is_below(&artifact.version, floor);
     let outdated = |text: &str| version::is_below(text, floor);
+    // Not every member of a family lives on in its later releases.
+    let ends_before = |old: &Artifact| -> Result<bool, Error> {
+        let exists = |artifact: &Artifact| case.project.reactor.catalog.file(artifact, ".pom").map(|pom| pom.is_some());
+        Ok(!exists(&Artifact { id: old.id.clone(), version: to.to_owned() })? && exists(old)?)
+    };
     case.edit_poms(|edits, module, model| {
         if pass == 0 {
             let is_own = |artifact: &Artifact| case.project.module_named(&artifact.id).is_some();
-            for (place, _) in model.mentions().filter(|(_, artifact)| is_old(artifact) && !is_own(artifact)) {
+            for (place, old) in model.mentions().filter(|(_, artifact)| is_old(artifact) && !is_own(artifact)) {
                 match place.get("version") {
+                    Some(version) if ends_before(&old)? => edits.set(version, &old.version),
                     Some(version) if is_shared(case.project, version, family) => edits.set(version, to),
                     Some(version) => drop(edits.define(model, version, to, &outdated)),
                     None => {}
@@ -52,8 +59,7 @@ pub fn raise(case: &Case, family: &Pattern, floor: &str, to: &str, pass: usize) 
             let managed = model
                 .all("dependencyManagement/dependencies/dependency")
                 .any(|place| model.artifact(place.element) == raised);
-            // Not every member of a family lives on in its later releases.
-            if managed || case.project.reactor.catalog.file(&raised, ".pom")?.is_none() {
+            if managed || ends_before(&library.artifact)? {
                 continue;
             }
             let dependency = Node::artifact("dependency", &raised);

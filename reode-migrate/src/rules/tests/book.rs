@@ -5,9 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 
 use super::{book, upgraded_with};
-use crate::Target;
+use crate::maven::Maven;
 use crate::pom::Artifact;
+use crate::rules::remedy::Remedy;
 use crate::testing::*;
+use crate::{Options, Target};
 
 const SOURCE: &str = "src/main/java/A.java";
 
@@ -70,6 +72,10 @@ impl Case {
     }
 }
 
+fn cases() -> BTreeMap<String, Case> {
+    toml::from_str(include_str!("cases.toml")).unwrap()
+}
+
 fn everything(tree: &crate::tree::Tree) -> String {
     tree.files()
         .map(|file| String::from_utf8(tree.read(file).unwrap()).unwrap().split_whitespace().collect::<String>())
@@ -78,7 +84,7 @@ fn everything(tree: &crate::tree::Tree) -> String {
 
 #[test]
 fn every_rule_has_a_case_that_it_solves() {
-    let cases: BTreeMap<String, Case> = toml::from_str(include_str!("cases.toml")).unwrap();
+    let cases = cases();
     let books: BTreeMap<_, _> = Target::ALL.map(|target| (target.level(), book(target.level()))).into();
     let rules: BTreeSet<_> = books.values().flat_map(|book| &book.rules).map(|rule| &rule.id).collect();
     assert_eq!(rules.symmetric_difference(&cases.keys().collect()).collect::<Vec<_>>(), [&&String::new(); 0]);
@@ -105,4 +111,48 @@ fn every_rule_has_a_case_that_it_solves() {
         unsolved.extend((!is_solved).then(|| format!("{rule}: {:?} gave {after}", outcome.rules)));
     }
     assert!(unsolved.is_empty(), "{}", unsolved.join("\n"));
+}
+
+/// Asks the user's real repository.
+#[tokio::test(flavor = "multi_thread")]
+async fn every_version_that_a_rule_writes_is_published() {
+    let (cases, mut written) = (cases(), BTreeSet::new());
+    for book in Target::ALL.map(|target| book(target.level())) {
+        for rule in &book.rules {
+            let case = &cases[&rule.id];
+            let examples = case
+                .uses
+                .split_whitespace()
+                .chain(case.plugin.as_deref())
+                .map(|used| Artifact::from(used.to_owned()).id);
+            if let Some((floor, (_, to))) = rule.floor.as_ref().and_then(|floor| Some((floor, floor.at(book.target)?)))
+            {
+                written.extend(
+                    examples
+                        .chain(floor.artifacts.plain_ids())
+                        .filter(|id| floor.artifacts.names(id))
+                        .map(|id| format!("{id}:{to}")),
+                );
+            }
+            for remedy in &rule.remedy {
+                match remedy {
+                    Remedy::Add { artifact, .. }
+                    | Remedy::AddToPlugin { artifact, .. }
+                    | Remedy::Swap { to: artifact, .. } => {
+                        written.extend([artifact.to_string().replace("{1}", "fxml")])
+                    }
+                    Remedy::Raise { artifacts, to, .. } => {
+                        written.extend(artifacts.plain_ids().map(|id| format!("{id}:{to}")))
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+    let maven = Maven::start(&Options::new(Target::ALL[0]), &reode_tools::cache_dir().unwrap()).await.unwrap();
+    let catalog = maven.catalog();
+    let mut missing: Vec<_> = written.into_iter().map(Artifact::from).collect();
+    assert!(missing.len() > 100);
+    missing.retain(|artifact| !artifact.version.is_empty() && catalog.file(artifact, ".pom").unwrap().is_none());
+    assert_eq!(missing, []);
 }

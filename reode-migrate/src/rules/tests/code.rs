@@ -76,3 +76,20 @@ fn configuration_that_loads_a_dropped_class_is_known_not_to_run() {
         ["src/main/resources/beans.xml:3: the configuration loads x.Gone, which was in x:web:1 and is gone"]
     );
 }
+
+#[test]
+fn a_property_that_boot_2_drops_without_an_heir_is_known_not_to_work() {
+    let metadata = r#"META-INF/spring-configuration-metadata.json {"properties": [{"name": "security.basic.enabled", "deprecation": {"level": "error"}}]}"#;
+    let project = |version: &str| {
+        let fixture = Fixture::new().pom(&dependencies(&format!("org.springframework.boot:spring-boot:{version}")));
+        fixture
+            .file("src/main/resources/application.properties", "a=b\r\nsecurity.basic.enabled: true")
+            .jar("org.springframework.boot:spring-boot:2.5.15", &[metadata])
+    };
+    let (before, after) = (project("1.5.22"), project("2.5.15"));
+    let found = incompatibilities(&super::book(17), &after.open(), &before.open()).unwrap();
+    assert_eq!(
+        found[0].to_string(),
+        "src/main/resources/application.properties:2: Spring Boot no longer reads security.basic.enabled"
+    );
+}

@@ -66,3 +66,13 @@ fn a_version_at_its_floor_stays() {
         [""; 0]
     );
 }
+
+#[test]
+fn a_member_of_a_family_that_has_no_such_release_keeps_its_version() {
+    let body = with_property("<v>0.7</v>") + &dependencies("org.jacoco:core:${v} org.jacoco:gone:${v}");
+    let outcome = planned(&Fixture::new().pom(&body).published("org.jacoco:gone:0.7", ""));
+    assert_eq!(
+        outcome.text("pom.xml"),
+        pom(&(with_property("<v>0.8.11</v>") + &dependencies("org.jacoco:core:${v} org.jacoco:gone:0.7")))
+    );
+}

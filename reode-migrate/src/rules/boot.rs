@@ -1,0 +1,145 @@
+//! The properties that a Spring Boot project sets, and what later releases of Boot made of them.
+
+use std::collections::HashMap;
+use std::io::BufReader;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde::Deserialize;
+
+use crate::error::{At, Error};
+use crate::pom::Artifact;
+use crate::project::{Module, Project};
+use crate::text::pattern;
+use crate::{tree, version};
+
+const BOOT: &str = "org.springframework.boot:spring-boot";
+/// A release forgets a dropped property after a while, so these are read on the way up.
+const WAYPOINTS: [&str; 2] = ["2.0.9.RELEASE", "2.3.12.RELEASE"];
+const WITH_METADATA: [&str; 3] = ["", "-autoconfigure", "-actuator-autoconfigure"];
+
+/// A property that the raised Boot no longer reads.
+pub struct Unread {
+    pub file: String,
+    pub line: usize,
+    pub key: String,
+    /// The property that has taken its place.
+    pub heir: Option<String>,
+    /// Where a property can be added to its document of the file.
+    pub end: usize,
+}
+
+#[derive(Deserialize)]
+struct Metadata {
+    properties: Vec<Property>,
+}
+
+#[derive(Deserialize)]
+struct Property {
+    name: String,
+    deprecation: Option<Deprecation>,
+}
+
+#[derive(Deserialize)]
+struct Deprecation {
+    level: Option<String>,
+    replacement: Option<String>,
+}
+
+pub fn version(project: &Project, module: &Module) -> Result<Option<String>, Error> {
+    let Some(module) = project.module(&module.path) else { return Ok(None) };
+    Ok(project
+        .libraries(module)?
+        .iter()
+        .find(|library| library.artifact.id == BOOT)
+        .map(|boot| boot.artifact.version.clone()))
+}
+
+/// The properties of `module` that the upgrade has left unread, and whose heir is not set beside them.
+pub fn unread(module: &Module, project: &Project, original: &Project) -> Result<Vec<Unread>, Error> {
+    let is_settings = |file: &&str| {
+        project.owns(module, file)
+            && ["application", "bootstrap"].iter().any(|name| tree::file_name(file).starts_with(name))
+            && !file.ends_with(".xml")
+    };
+    let files: Vec<_> = project.config_files().filter(is_settings).collect();
+    let (Some(old), Some(new), false) = (version(original, module)?, version(project, module)?, files.is_empty())
+    else {
+        return Ok(Vec::new());
+    };
+    if !version::is_below(&old, &new) {
+        return Ok(Vec::new());
+    }
+    let already = dropped(project, [old.as_str()])?;
+    let on_the_way =
+        WAYPOINTS.into_iter().filter(|release| version::is_below(&old, release) && version::is_below(release, &new));
+    let dropped = dropped(project, on_the_way.chain([new.as_str()]))?;
+
+    let mut unread = Vec::new();
+    for file in files {
+        let text = project.text(file)?;
+        let keys = keys(text.as_str(), !file.ends_with(".properties"));
+        for &(ref key, start, end) in keys.iter().filter(|(key, ..)| !already.contains_key(&relaxed(key))) {
+            let Some(first) = dropped.get(&relaxed(key)) else { continue };
+            let heirs = std::iter::successors(Some(first), |heir| dropped.get(&relaxed(heir.as_ref()?)))
+                .take(WAYPOINTS.len() + 1);
+            let heir = heirs.last().cloned().flatten();
+            if !keys.iter().any(|(other, _, other_end)| {
+                *other_end == end && heir.as_ref().is_some_and(|heir| relaxed(heir) == relaxed(other))
+            }) {
+                unread.push(Unread { file: file.to_owned(), line: text.line_of(start), key: key.clone(), heir, end });
+            }
+        }
+    }
+    Ok(unread)
+}
+
+/// What these releases, oldest first, say that they no longer read, each with its replacement.
+fn dropped<'a>(
+    project: &Project,
+    releases: impl IntoIterator<Item = &'a str>,
+) -> Result<HashMap<String, Option<String>>, Error> {
+    let mut dropped = HashMap::new();
+    for (release, part) in releases.into_iter().flat_map(|release| WITH_METADATA.map(|part| (release, part))) {
+        let artifact = Artifact { id: format!("{BOOT}{part}"), version: release.to_owned() };
+        let Some(jar) = project.reactor.catalog.file(&artifact, ".jar")? else { continue };
+        let Ok(mut jar) = zip::ZipArchive::new(BufReader::new(std::fs::File::open(&jar).at(&jar)?)) else { continue };
+        let metadata = jar
+            .by_name("META-INF/spring-configuration-metadata.json")
+            .ok()
+            .and_then(|file| serde_json::from_reader::<_, Metadata>(BufReader::new(file)).ok());
+        for Property { name, deprecation } in metadata.into_iter().flat_map(|metadata| metadata.properties) {
+            match deprecation.filter(|deprecation| deprecation.level.as_deref() == Some("error")) {
+                Some(Deprecation { replacement, .. }) => dropped.insert(relaxed(&name), replacement),
+                None => dropped.remove(&relaxed(&name)),
+            };
+        }
+    }
+    Ok(dropped)
+}
+
+/// Boot reads `contextPath`, `context-path` and `context_path` alike.
+fn relaxed(key: &str) -> String {
+    key.replace(['-', '_'], "").to_lowercase()
+}
+
+/// The keys that have a plain value, each with its place and the end of its document.
+fn keys(text: &str, is_yaml: bool) -> Vec<(String, usize, usize)> {
+    static ENTRY: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"^([ \t]*)([A-Za-z][A-Za-z0-9_.-]*)[ \t]*[:=][ \t]*([^#\s]?)"));
+    let (mut keys, mut document, mut parents) = (Vec::new(), Vec::new(), Vec::<(usize, &str)>::new());
+    let mut start = 0;
+    for line in text.split_inclusive('\n').chain(["---"]) {
+        if ["---", "#---"].contains(&line.trim_end()) {
+            keys.extend(document.drain(..).map(|(key, at)| (key, at, start)));
+        } else if let Some((_, [indent, name, value])) = ENTRY.captures(line).map(|found| found.extract()) {
+            parents.retain(|(depth, _)| is_yaml && *depth < indent.len());
+            parents.push((indent.len(), name));
+            if !value.is_empty() {
+                document.push((parents.iter().map(|(_, name)| *name).collect::<Vec<_>>().join("."), start));
+            }
+        }
+        start += line.len();
+    }
+    keys
+}
