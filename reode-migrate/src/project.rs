@@ -97,8 +97,10 @@ impl Module {
 
 pub struct Project {
     pub reactor: Reactor,
+    /// Sorted by path.
     pub modules: Vec<Module>,
     by_folder: HashMap<String, usize>,
+    by_id: HashMap<String, usize>,
     reported: Arc<Reported>,
 }
 
@@ -121,7 +123,8 @@ impl Project {
         }
         let modules: Vec<_> = modules.into_values().collect();
         let by_folder = modules.iter().enumerate().map(|(at, module)| (module.folder().to_owned(), at)).collect();
-        Ok(Self { reactor, modules, by_folder, reported })
+        let by_id = modules.iter().enumerate().map(|(at, module)| (module.id.clone(), at)).collect();
+        Ok(Self { reactor, modules, by_folder, by_id, reported })
     }
 
     /// Reads another state of the same project.
@@ -138,9 +141,7 @@ impl Project {
     }
 
     pub fn module(&self, path: &str) -> Option<&Module> {
-        self.module_of(path)
-            .filter(|module| module.path == path)
-            .or_else(|| self.modules.iter().find(|module| module.path == path))
+        self.modules.get(self.modules.binary_search_by_key(&path, |module| &module.path).ok()?)
     }
 
     /// The module whose folder is the nearest above `file`.
@@ -157,7 +158,7 @@ impl Project {
 
     /// The module that builds the artifact `id`.
     pub fn module_named(&self, id: &str) -> Option<&Module> {
-        self.modules.iter().find(|module| module.id == id)
+        self.modules.get(*self.by_id.get(id)?)
     }
 
     /// The highest level of any module with code.
@@ -216,14 +217,24 @@ impl Project {
 
     /// The files that configure the application or its tests, such as Spring's XML.
     pub fn config_files(&self) -> impl Iterator<Item = &str> {
-        let is_config = |file: &str| {
-            [".xml", ".properties", ".yml", ".yaml", ".factories"].iter().any(|ending| file.ends_with(ending))
-        };
-        let in_sources = |file: &str| file.split('/').any(|part| ["src", "WEB-INF"].contains(&part));
-        self.tree()
-            .files()
-            .filter(move |file| is_config(file) && in_sources(file) && tree::file_name(file) != "pom.xml")
+        self.tree().files().filter(|file| is_config(file))
     }
+
+    /// A module's `application.properties` and its kin.
+    pub fn boot_settings<'a>(&'a self, module: &'a Module) -> impl Iterator<Item = &'a str> {
+        let is_named = |file: &str| {
+            ["application", "bootstrap"].iter().any(|name| tree::file_name(file).starts_with(name))
+                && !file.ends_with(".xml")
+        };
+        self.tree()
+            .files_in(module.folder())
+            .filter(move |file| is_named(file) && is_config(file) && self.owns(module, file))
+    }
+}
+
+fn is_config(file: &str) -> bool {
+    let has_ending = [".xml", ".properties", ".yml", ".yaml", ".factories"].iter().any(|ending| file.ends_with(ending));
+    has_ending && file.split('/').any(|part| ["src", "WEB-INF"].contains(&part)) && tree::file_name(file) != "pom.xml"
 }
 
 /// The elements of `pom`, in any profile, that say which Java a compiler or a checker is to take.

@@ -55,14 +55,17 @@ pub struct Text {
     bytes: Vec<u8>,
     text: String,
     encoding: &'static Encoding,
+    only_cr: bool,
 }
 
 impl Text {
     /// A byte order mark overrides `encoding`.
     pub fn decode(bytes: Vec<u8>, encoding: &'static Encoding) -> Self {
         let (text, encoding, _) = encoding.decode(&bytes);
-        let text = text.into_owned();
-        Self { bytes, text, encoding }
+        let only_cr = text.contains('\r') && !text.contains('\n');
+        // A lone CR ends a line for XML and for Java, so it must for their parsers here.
+        let text = text.split("\r\n").map(|part| part.replace('\r', "\n")).collect::<Vec<_>>().join("\r\n");
+        Self { bytes, text, encoding, only_cr }
     }
 
     pub fn as_str(&self) -> &str {
@@ -115,7 +118,16 @@ impl Text {
     fn encode(&self, text: &str, offset: usize) -> Vec<u8> {
         let line_end = self.text[offset..].find('\n').map(|at| at + offset).or_else(|| self.text.rfind('\n'));
         let crlf = line_end.is_some_and(|at| self.text[..at].ends_with('\r'));
-        let text = text.replace("\r\n", "\n").replace('\n', if crlf { "\r\n" } else { "\n" });
+        let text = text.replace("\r\n", "\n").replace(
+            '\n',
+            if self.only_cr {
+                "\r"
+            } else if crlf {
+                "\r\n"
+            } else {
+                "\n"
+            },
+        );
         match self.encoding {
             encoding if encoding == UTF_16LE => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
             encoding if encoding == UTF_16BE => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
@@ -163,6 +175,12 @@ mod tests {
     fn an_edit_keeps_a_byte_order_mark_and_crlf() {
         assert_eq!(replace(b"\xEF\xBB\xBFa\r\nb\r\n", UTF_8, "a", "x\ny"), b"\xEF\xBB\xBFx\r\ny\r\nb\r\n");
         assert_eq!(replace(b"\xFF\xFEa\0b\0", UTF_8, "b", "cd"), b"\xFF\xFEa\0c\0d\0");
+    }
+
+    #[test]
+    fn a_lone_carriage_return_ends_a_line() {
+        assert_eq!(Text::decode(b"a\rb\r\nc".to_vec(), UTF_8).line_of(5), 3);
+        assert_eq!(replace(b"a\rb\r", UTF_8, "b", "x\ny"), b"a\rx\ry\r");
     }
 
     #[test]

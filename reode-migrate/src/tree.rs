@@ -43,6 +43,12 @@ impl Tree {
         self.files.iter().map(String::as_str)
     }
 
+    /// The files in `folder`, at any depth.
+    pub fn files_in(&self, folder: &str) -> impl Iterator<Item = &str> {
+        let start = if folder.is_empty() { String::new() } else { format!("{folder}/") };
+        self.files.range(start.clone()..).take_while(move |file| file.starts_with(&start)).map(String::as_str)
+    }
+
     pub fn contains(&self, path: &str) -> bool {
         self.files.contains(path)
     }

@@ -43,7 +43,8 @@ fn tokens(java: &Java, node: Node) -> Vec<(String, usize)> {
         if ["if_statement", "for_statement", "enhanced_for_statement", "while_statement"].contains(&node.kind()) {
             ignored.extend(java::children(node).flat_map(lone_statements_braces));
         }
-        if java::is_comment(node)
+        // The compiler reads `\u000a` as the end of a comment.
+        if java::is_comment(node) && !java.source(node).contains("\\u00")
             || ["modifiers", "type_arguments"].contains(&node.kind())
             || ignored.contains(&node.id())
         {

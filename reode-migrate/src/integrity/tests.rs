@@ -153,6 +153,8 @@ fn a_test_may_not_be_weakened() {
             (check, &format!("try {{ {check} }} catch (AssertionError ignored) {{}}")),
             (check, &format!("sum = THREE; {check}")),
             (check, &format!("Runnable never = () -> {check}")),
+            (check, &format!("//\rsum = THREE;\n{check}")),
+            (check, &format!("// \\u000a sum = THREE;\n{check}")),
             (check, "assertNotNull(sum);"),
             ("THREE = 3", "THREE = 4"),
             ("Sum.of(1, 2)", "3"),

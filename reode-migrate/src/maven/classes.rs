@@ -1,8 +1,8 @@
-//! Class files, in build output and in jars.
+//! The class files that a build made.
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{BufReader, Read};
+use std::io::Read;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -43,10 +43,4 @@ impl Classes {
             totals
         })
     }
-}
-
-/// The names of the files in a jar; none if it is no archive.
-pub fn jar_entries(jar: &Path) -> Result<Vec<String>, Error> {
-    let archive = zip::ZipArchive::new(BufReader::new(File::open(jar).at(jar)?));
-    Ok(archive.map(|archive| archive.file_names().map(str::to_owned).collect()).unwrap_or_default())
 }

@@ -10,7 +10,7 @@ mod runner;
 mod toolchain;
 
 pub use build::Build;
-pub use classes::{Classes, jar_entries};
+pub use classes::Classes;
 pub use diagnostic::{Diagnostic, DiagnosticKind, fingerprint};
 pub use reports::{TestOutcome, TestResult, lost};
 pub use runner::Maven;

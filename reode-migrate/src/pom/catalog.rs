@@ -1,9 +1,13 @@
 //! Finds POMs, in the project and in repositories, and builds their models.
 
 use std::collections::{BTreeMap, HashMap};
+use std::fs::File;
 use std::hash::Hash;
+use std::io::BufReader;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
+
+use zip::ZipArchive;
 
 use super::activation::Environment;
 use super::resolve::{Dependency, Managed};
@@ -42,13 +46,14 @@ impl<K: Eq + Hash, V: Clone> Memo<K, V> {
 pub struct Catalog {
     fetch: Fetch,
     parents: Memo<Artifact, Arc<Pom>>,
+    jars: Memo<Artifact, Arc<[String]>>,
     pub(super) boms: Memo<(Artifact, Level), Arc<Managed>>,
     pub(super) dependencies: Memo<(Artifact, Level), Arc<[Dependency]>>,
 }
 
 impl Catalog {
     pub fn new(fetch: Fetch) -> Self {
-        Self { fetch, parents: Memo::new(), boms: Memo::new(), dependencies: Memo::new() }
+        Self { fetch, parents: Memo::new(), jars: Memo::new(), boms: Memo::new(), dependencies: Memo::new() }
     }
 
     /// An artifact's file whose name ends in `ending`.
@@ -56,6 +61,22 @@ impl Catalog {
         let path = artifact.path(ending);
         let is_plain = path.chars().all(|c| c.is_ascii_alphanumeric() || "/.-_+".contains(c)) && !path.contains("//");
         if is_plain && !path.starts_with('/') && !path.contains("..") { (self.fetch)(&path) } else { Ok(None) }
+    }
+
+    /// An artifact's jar, if it has one that is an archive.
+    pub fn jar(&self, artifact: &Artifact) -> Result<Option<ZipArchive<BufReader<File>>>, Error> {
+        let Some(jar) = self.file(artifact, ".jar")? else { return Ok(None) };
+        Ok(ZipArchive::new(BufReader::new(File::open(&jar).at(&jar)?)).ok())
+    }
+
+    /// The names of the files in an artifact's jar, other than nested classes.
+    pub fn entries(&self, artifact: &Artifact) -> Result<Arc<[String]>, Error> {
+        let names = || {
+            Ok(self
+                .jar(artifact)?
+                .map(|jar| jar.file_names().filter(|name| !name.contains('$')).map(str::to_owned).collect()))
+        };
+        Ok(self.jars.get(artifact.clone(), names)?.unwrap_or_default())
     }
 
     /// The releases of an artifact, oldest first.
@@ -89,6 +110,9 @@ pub struct Reactor {
     /// By path: the modules of all profiles, and their parents in the project.
     poms: BTreeMap<String, Arc<Pom>>,
     by_id: HashMap<String, Arc<Pom>>,
+    /// What the project's own modules pass on, and what they manage.
+    pub(super) dependencies: Memo<(Artifact, Level), Arc<[Dependency]>>,
+    pub(super) managed: Memo<String, Arc<Managed>>,
 }
 
 impl Reactor {
@@ -109,7 +133,7 @@ impl Reactor {
         }
         let environment = Environment::new(jdk, &String::from_utf8_lossy(&tree.read(".mvn/maven.config")?));
         let by_id = poms.values().map(|pom| (pom.id(), pom.clone())).collect();
-        Ok(Self { tree, catalog, environment, poms, by_id })
+        Ok(Self { tree, catalog, environment, poms, by_id, dependencies: Memo::new(), managed: Memo::new() })
     }
 
     pub fn jdk(&self) -> Level {

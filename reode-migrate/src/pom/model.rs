@@ -155,6 +155,20 @@ impl Model {
         definitions.take(MAX_INDIRECTION).last().unwrap_or(place)
     }
 
+    /// The same for modules of a project that are sure to manage the same versions.
+    pub(super) fn management_key(&self) -> String {
+        let sections = self
+            .sections()
+            .filter(|section| section.get("dependencyManagement").or(section.get("properties")).is_some());
+        let places: Vec<_> = sections.map(|section| (section.pom.id(), section.element.span.start)).collect();
+        format!(
+            "{places:?} {} {} {}",
+            self.pom.own_or_parents("groupId"),
+            self.pom.own_or_parents("version"),
+            self.properties.len()
+        )
+    }
+
     /// The definition of a property that is in force.
     pub fn definition(&self, name: &str) -> Option<Place<'_>> {
         self.all("properties").find_map(|properties| properties.get(name))

@@ -166,7 +166,7 @@ impl Reactor {
     fn dependencies(&self, artifact: &Artifact) -> Result<Option<Arc<[Dependency]>>, Error> {
         let read = || {
             let Some(model) = self.model_of(artifact)? else { return Ok(None) };
-            let mut passed_on = declared(&model, &self.managed(&model, 0)?);
+            let mut passed_on = declared(&model, &*self.managed(&model, 0)?);
             passed_on.retain(|dependency| {
                 !dependency.optional && ["", "compile", "runtime", "system"].contains(&dependency.scope.as_str())
             });
@@ -178,14 +178,18 @@ impl Reactor {
             }
             Ok(Some(passed_on.into()))
         };
-        if self.local(artifact).is_some() {
-            read()
-        } else {
-            self.catalog.dependencies.get((artifact.clone(), self.jdk()), read)
-        }
+        let known = if self.local(artifact).is_some() { &self.dependencies } else { &self.catalog.dependencies };
+        known.get((artifact.clone(), self.jdk()), read)
     }
 
-    fn managed(&self, model: &Model, depth: usize) -> Result<Managed, Error> {
+    /// Most modules of a project manage the same, and a parent such as Spring Boot's has a thousand entries.
+    fn managed(&self, model: &Model, depth: usize) -> Result<Arc<Managed>, Error> {
+        let read = || self.read_managed(model, depth).map(|managed| Some(Arc::new(managed)));
+        let managed = if model.pom().path.is_some() { self.managed.get(model.management_key(), read) } else { read() };
+        Ok(managed?.unwrap_or_default())
+    }
+
+    fn read_managed(&self, model: &Model, depth: usize) -> Result<Managed, Error> {
         let mut managed = Managed::default();
         let mut imported = HashSet::new();
         for entry in model.all("dependencyManagement/dependencies/dependency") {
@@ -197,8 +201,7 @@ impl Reactor {
                 && dependency.artifact != model.own_artifact()
             {
                 let bom = &dependency.artifact;
-                let read =
-                    || self.model_of(bom)?.map(|model| self.managed(&model, depth + 1).map(Arc::new)).transpose();
+                let read = || self.model_of(bom)?.map(|model| self.managed(&model, depth + 1)).transpose();
                 match if self.local(bom).is_some() {
                     read()
                 } else {

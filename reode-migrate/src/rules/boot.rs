@@ -1,17 +1,18 @@
 //! The properties that a Spring Boot project sets, and what later releases of Boot made of them.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io::BufReader;
 use std::sync::LazyLock;
 
 use regex::Regex;
+use reode_judge::Finding;
 use serde::Deserialize;
 
-use crate::error::{At, Error};
+use crate::error::Error;
 use crate::pom::Artifact;
 use crate::project::{Module, Project};
 use crate::text::pattern;
-use crate::{tree, version};
+use crate::version;
 
 const BOOT: &str = "org.springframework.boot:spring-boot";
 /// A release forgets a dropped property after a while, so these are read on the way up.
@@ -27,6 +28,13 @@ pub struct Unread {
     pub heir: Option<String>,
     /// Where a property can be added to its document of the file.
     pub end: usize,
+    pub of_boot_1: bool,
+}
+
+impl Unread {
+    pub fn finding(&self) -> Finding {
+        Finding::new("unread-property", format!("Spring Boot no longer reads {}", self.key)).at(&self.file, self.line)
+    }
 }
 
 #[derive(Deserialize)]
@@ -46,7 +54,7 @@ struct Deprecation {
     replacement: Option<String>,
 }
 
-pub fn version(project: &Project, module: &Module) -> Result<Option<String>, Error> {
+fn version(project: &Project, module: &Module) -> Result<Option<String>, Error> {
     let Some(module) = project.module(&module.path) else { return Ok(None) };
     Ok(project
         .libraries(module)?
@@ -55,39 +63,35 @@ pub fn version(project: &Project, module: &Module) -> Result<Option<String>, Err
         .map(|boot| boot.artifact.version.clone()))
 }
 
-/// The properties of `module` that the upgrade has left unread, and whose heir is not set beside them.
-pub fn unread(module: &Module, project: &Project, original: &Project) -> Result<Vec<Unread>, Error> {
-    let is_settings = |file: &&str| {
-        project.owns(module, file)
-            && ["application", "bootstrap"].iter().any(|name| tree::file_name(file).starts_with(name))
-            && !file.ends_with(".xml")
-    };
-    let files: Vec<_> = project.config_files().filter(is_settings).collect();
-    let (Some(old), Some(new), false) = (version(original, module)?, version(project, module)?, files.is_empty())
-    else {
-        return Ok(Vec::new());
-    };
-    if !version::is_below(&old, &new) {
-        return Ok(Vec::new());
+/// The properties that the upgrade has left unread, and whose heir is not set beside them.
+pub fn unread(project: &Project, original: &Project) -> Result<Vec<Unread>, Error> {
+    let mut by_upgrade: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for module in project.built().filter(|module| project.boot_settings(module).next().is_some()) {
+        if let Some(upgrade) =
+            version(original, module)?.zip(version(project, module)?).filter(|(old, new)| version::is_below(old, new))
+        {
+            by_upgrade.entry(upgrade).or_default().extend(project.boot_settings(module));
+        }
     }
-    let already = dropped(project, [old.as_str()])?;
-    let on_the_way =
-        WAYPOINTS.into_iter().filter(|release| version::is_below(&old, release) && version::is_below(release, &new));
-    let dropped = dropped(project, on_the_way.chain([new.as_str()]))?;
-
     let mut unread = Vec::new();
-    for file in files {
-        let text = project.text(file)?;
-        let keys = keys(text.as_str(), !file.ends_with(".properties"));
-        for &(ref key, start, end) in keys.iter().filter(|(key, ..)| !already.contains_key(&relaxed(key))) {
-            let Some(first) = dropped.get(&relaxed(key)) else { continue };
-            let heirs = std::iter::successors(Some(first), |heir| dropped.get(&relaxed(heir.as_ref()?)))
-                .take(WAYPOINTS.len() + 1);
-            let heir = heirs.last().cloned().flatten();
-            if !keys.iter().any(|(other, _, other_end)| {
-                *other_end == end && heir.as_ref().is_some_and(|heir| relaxed(heir) == relaxed(other))
-            }) {
-                unread.push(Unread { file: file.to_owned(), line: text.line_of(start), key: key.clone(), heir, end });
+    for ((old, new), files) in by_upgrade {
+        let already = dropped(project, [old.as_str()])?;
+        let on_the_way = WAYPOINTS
+            .into_iter()
+            .filter(|release| version::is_below(&old, release) && version::is_below(release, &new));
+        let dropped = dropped(project, on_the_way.chain([new.as_str()]))?;
+        for file in files {
+            let text = project.text(file)?;
+            let keys = keys(text.as_str(), !file.ends_with(".properties"));
+            for &(ref key, start, end) in keys.iter().filter(|(key, ..)| !already.contains_key(&relaxed(key))) {
+                let Some(first) = dropped.get(&relaxed(key)) else { continue };
+                let heirs = std::iter::successors(Some(first), |heir| dropped.get(&relaxed(heir.as_ref()?)));
+                let heir = heirs.take(WAYPOINTS.len() + 1).last().cloned().flatten();
+                let is_heir = |other: &str| heir.as_ref().is_some_and(|heir| relaxed(heir) == relaxed(other));
+                if !keys.iter().any(|(other, _, other_end)| *other_end == end && is_heir(other)) {
+                    let (file, line, of_boot_1) = (file.to_owned(), text.line_of(start), version::is_below(&old, "2"));
+                    unread.push(Unread { file, line, key: key.clone(), heir, end, of_boot_1 });
+                }
             }
         }
     }
@@ -102,8 +106,7 @@ fn dropped<'a>(
     let mut dropped = HashMap::new();
     for (release, part) in releases.into_iter().flat_map(|release| WITH_METADATA.map(|part| (release, part))) {
         let artifact = Artifact { id: format!("{BOOT}{part}"), version: release.to_owned() };
-        let Some(jar) = project.reactor.catalog.file(&artifact, ".jar")? else { continue };
-        let Ok(mut jar) = zip::ZipArchive::new(BufReader::new(std::fs::File::open(&jar).at(&jar)?)) else { continue };
+        let Some(mut jar) = project.reactor.catalog.jar(&artifact)? else { continue };
         let metadata = jar
             .by_name("META-INF/spring-configuration-metadata.json")
             .ok()

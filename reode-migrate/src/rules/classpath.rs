@@ -1,17 +1,15 @@
 //! The classes in a module's libraries.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use crate::error::Error;
-use crate::maven::jar_entries;
 use crate::pom::{Artifact, COMPILER, Library};
 use crate::project::{Module, Project};
 
-fn entries(project: &Project, library: &Library) -> Result<Vec<String>, Error> {
-    if project.module_named(&library.artifact.id).is_some() {
-        return Ok(Vec::new());
-    }
-    project.reactor.catalog.file(&library.artifact, ".jar")?.map_or(Ok(Vec::new()), |jar| jar_entries(&jar))
+fn entries(project: &Project, library: &Library) -> Result<Arc<[String]>, Error> {
+    let is_own = project.module_named(&library.artifact.id).is_some();
+    if is_own { Ok(Arc::default()) } else { project.reactor.catalog.entries(&library.artifact) }
 }
 
 /// The library of `module` that has `class`.
@@ -39,9 +37,7 @@ pub fn finds_processor(project: &Project, module: &Module) -> Result<bool, Error
     }
     for library in project.libraries(module)? {
         let sibling = project.module_named(&library.artifact.id);
-        let offers = |sibling: &Module| {
-            project.tree().files().any(|file| file.starts_with(sibling.folder()) && file.ends_with(SERVICE))
-        };
+        let offers = |sibling: &Module| project.tree().files_in(sibling.folder()).any(|file| file.ends_with(SERVICE));
         if sibling.is_some_and(offers) || entries(project, library)?.iter().any(|entry| entry == SERVICE) {
             return Ok(true);
         }
@@ -66,7 +62,8 @@ impl Shift {
             for library in
                 libraries.iter().filter(|library| !unless_in.iter().any(|other| other.artifact == library.artifact))
             {
-                let names = entries(project, library)?.into_iter().filter(|entry| !entry.contains(['$', '-']));
+                let entries = entries(project, library)?;
+                let names = entries.iter().filter(|entry| !entry.contains('-'));
                 classes.extend(
                     names.filter_map(|entry| Some((entry.strip_suffix(".class")?.replace('/', "."), library.clone()))),
                 );

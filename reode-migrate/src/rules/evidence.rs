@@ -69,7 +69,11 @@ impl Sightings {
         project: &'a Project,
         module: &'a Module,
     ) -> impl Iterator<Item = &'a str> {
-        self.files(rule).map(|(file, _)| file).filter(|file| project.owns(module, file))
+        let files = self.0.get(&rule.id).into_iter().flat_map(|files| files.range(module.folder().to_owned()..));
+        files
+            .map(|(file, _)| file.as_str())
+            .take_while(|file| file.starts_with(module.folder()))
+            .filter(|file| project.owns(module, file))
     }
 }
 

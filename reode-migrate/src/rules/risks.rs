@@ -88,31 +88,19 @@ pub fn incompatibilities(book: &Book, project: &Project, original: &Project) -> 
     }
     found.extend(dropped_classes(project, original)?);
     // Boot 2 dropped whole groups of properties, the ones that guard an application among them.
-    for module in project.built() {
-        if boot::version(original, module)?.is_some_and(|old| version::is_below(&old, "2")) {
-            let unread = unread_in(module, project, original)?.into_iter();
-            found.extend(unread.map(|Finding { file, line, message, .. }| Diagnostic {
-                line,
-                ..Diagnostic::new(DiagnosticKind::Incompatible, file, message)
-            }));
-        }
+    for unread in
+        boot::unread(project, original)?.iter().filter(|unread| unread.of_boot_1 && !project.is_test(&unread.file))
+    {
+        let Finding { file, line, message, .. } = unread.finding();
+        found.push(Diagnostic { line, ..Diagnostic::new(DiagnosticKind::Incompatible, file, message) });
     }
     Ok(found)
 }
 
 /// The application's properties that the raised Spring Boot no longer reads.
 pub fn unread_properties(project: &Project, original: &Project) -> Result<Vec<Finding>, Error> {
-    Ok(project.built().map(|module| unread_in(module, project, original)).collect::<Result<Vec<_>, _>>()?.concat())
-}
-
-fn unread_in(module: &Module, project: &Project, original: &Project) -> Result<Vec<Finding>, Error> {
-    let unread = boot::unread(module, project, original)?.into_iter().filter(|unread| !project.is_test(&unread.file));
-    Ok(unread
-        .map(|unread| {
-            Finding::new("unread-property", format!("Spring Boot no longer reads {}", unread.key))
-                .at(unread.file, unread.line)
-        })
-        .collect())
+    let unread = boot::unread(project, original)?;
+    Ok(unread.iter().filter(|unread| !project.is_test(&unread.file)).map(boot::Unread::finding).collect())
 }
 
 /// Classes that the application's configuration loads by name, and that a raised library no longer has.

@@ -1,6 +1,8 @@
+use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
+use std::sync::mpsc;
 
-use crate::support::{Ran, Site};
+use crate::support::{Ran, Site, coordinates};
 
 #[test]
 fn a_folder_without_a_maven_project_is_refused() {
@@ -59,4 +61,38 @@ fn a_repository_that_cannot_be_reached_is_named() {
     std::thread::spawn(move || server.incoming().for_each(drop));
     site.write("settings.xml", format!("<settings><mirrors><mirror><id>corp</id><mirrorOf>*</mirrorOf><url>http://{address}/repo</url></mirror></mirrors></settings>"));
     Ran::from(site.command("shop --to 17 --settings settings.xml").output().unwrap()).assert(2, &address.to_string());
+}
+
+#[test]
+fn a_repository_of_the_projects_at_a_private_address_needs_allow_host() {
+    let site = Site::with_tests("");
+    let server = TcpListener::bind("127.0.0.1:0").unwrap();
+    let (address, (sender, requests)) = (server.local_addr().unwrap(), mpsc::channel());
+    std::thread::spawn(move || {
+        for mut stream in server.incoming().map(Result::unwrap) {
+            let lines = BufReader::new(&stream).lines().map(Result::unwrap);
+            let head = lines.take_while(|line| !line.is_empty()).collect::<Vec<_>>().join("\n");
+            let pom = format!(
+                "<project><modelVersion>4.0.0</modelVersion>{}<packaging>pom</packaging></project>",
+                coordinates("reode.test:parent:1")
+            );
+            let (status, body) = if head.contains("/parent-1.pom HTTP") { (200, pom.as_str()) } else { (404, "") };
+            sender.send(head).ok();
+            write!(stream, "HTTP/1.1 {status} -\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{body}", body.len())
+                .ok();
+        }
+    });
+    let repository =
+        format!("<repositories><repository><id>corp</id><url>http://{address}/repo</url></repository></repositories>");
+    site.replace(
+        "shop/pom.xml",
+        "</project>",
+        &format!("<parent>{}</parent>{repository}</project>", coordinates("reode.test:parent:1")),
+    );
+    site.write("settings.xml", "<settings><servers><server><id>corp</id><username>u</username><password>p</password></server></servers></settings>");
+
+    site.run("shop --to 17 --settings settings.xml").assert(2, "--allow-host");
+    assert_eq!(requests.try_iter().count(), 0);
+    site.judged(&format!("shop --to 17 --settings settings.xml --allow-host {address}"), "untested");
+    assert!(requests.try_iter().all(|head| !head.to_lowercase().contains("authorization")));
 }

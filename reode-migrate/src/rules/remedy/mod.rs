@@ -171,6 +171,7 @@ pub struct Case<'a> {
     pub project: &'a Project,
     pub original: &'a Project,
     pub sightings: &'a Sightings,
+    /// Sorted by path.
     pub modules: Vec<&'a Module>,
     pub captures: &'a [String],
     /// The files whose diagnostics showed the symptom.
@@ -190,7 +191,9 @@ impl<'a> Case<'a> {
     }
 
     fn covers(&self, file: &str) -> bool {
-        self.project.module_of(file).is_some_and(|owner| self.modules.iter().any(|module| module.path == owner.path))
+        self.project
+            .module_of(file)
+            .is_some_and(|owner| self.modules.binary_search_by_key(&&owner.path, |module| &module.path).is_ok())
     }
 
     /// The Java files that have the rule's evidence.

@@ -84,11 +84,7 @@ pub fn boot_property(case: &Case, key: &str, value: &str) -> Changes {
     let mut changes = Vec::new();
     for module in case.modules.iter().filter(|module| module.has_code()) {
         let mut settings = Vec::new();
-        for file in case
-            .project
-            .config_files()
-            .filter(|file| case.project.owns(module, file) && tree::file_name(file).starts_with("application"))
-        {
+        for file in case.project.boot_settings(module) {
             settings.push(case.project.text(file)?);
         }
         if settings.iter().any(|text| text.as_str().contains(simple_name(key))) {
@@ -111,28 +107,20 @@ pub fn boot_property(case: &Case, key: &str, value: &str) -> Changes {
 /// Sets each renamed property from its old name, which therefore keeps working wherever it is set or read.
 pub fn renamed_properties(case: &Case) -> Changes {
     let mut changes = Vec::new();
-    for module in &case.modules {
-        for unread in boot::unread(module, case.project, case.original)?.chunk_by(|a, b| a.file == b.file) {
-            let (path, mut heirs) = (unread[0].file.clone(), HashSet::new());
-            let text = case.project.text(&path)?;
-            let mut lines = Vec::new();
-            for (Unread { key, end, .. }, heir) in
-                unread.iter().filter_map(|unread| Some((unread, unread.heir.as_ref()?)))
-            {
-                if heirs.insert((heir, end)) {
-                    let line = if path.ends_with(".properties") {
-                        format!("{heir}=${{{key}}}")
-                    } else {
-                        format!("{heir}: ${{{key}}}")
-                    };
-                    lines.push(Replacement::insert(
-                        *end,
-                        if text.as_str()[..*end].ends_with('\n') { line + "\n" } else { format!("\n{line}") },
-                    ));
-                }
+    for unread in boot::unread(case.project, case.original)?.chunk_by(|a, b| a.file == b.file) {
+        let (path, mut heirs) = (unread[0].file.clone(), HashSet::new());
+        let (text, is) = (case.project.text(&path)?, if path.ends_with(".properties") { "=" } else { ": " });
+        let mut lines = Vec::new();
+        for Unread { key, end, heir, .. } in unread {
+            if let Some(heir) = heir.as_ref().filter(|heir| heirs.insert((*heir, end))) {
+                let line = format!("{heir}{is}${{{key}}}");
+                lines.push(Replacement::insert(
+                    *end,
+                    if text.as_str()[..*end].ends_with('\n') { line + "\n" } else { format!("\n{line}") },
+                ));
             }
-            changes.push(FileEdit { splices: text.splices(lines), path });
         }
+        changes.push(FileEdit { splices: text.splices(lines), path });
     }
     Ok(changes)
 }

@@ -1,8 +1,11 @@
 //! Raises versions where they are defined.
 
+use std::cell::LazyCell;
+use std::collections::HashSet;
+
 use super::{Case, Changes};
 use crate::error::Error;
-use crate::pom::{Artifact, Node, Pattern, Place};
+use crate::pom::{Artifact, Node, Pattern};
 use crate::project::Project;
 use crate::rules::classpath;
 use crate::version;
@@ -19,13 +22,16 @@ pub fn raise(case: &Case, family: &Pattern, floor: &str, to: &str, pass: usize) 
         let exists = |artifact: &Artifact| case.project.reactor.catalog.file(artifact, ".pom").map(|pom| pom.is_some());
         Ok(!exists(&Artifact { id: old.id.clone(), version: to.to_owned() })? && exists(old)?)
     };
+    let foreign = LazyCell::new(|| foreign_versions(case.project, family));
     case.edit_poms(|edits, module, model| {
         if pass == 0 {
             let is_own = |artifact: &Artifact| case.project.module_named(&artifact.id).is_some();
             for (place, old) in model.mentions().filter(|(_, artifact)| is_old(artifact) && !is_own(artifact)) {
                 match place.get("version") {
                     Some(version) if ends_before(&old)? => edits.set(version, &old.version),
-                    Some(version) if is_shared(case.project, version, family) => edits.set(version, to),
+                    Some(version) if version.property_name().is_some() && foreign.contains(version.value()) => {
+                        edits.set(version, to)
+                    }
                     Some(version) => drop(edits.define(model, version, to, &outdated)),
                     None => {}
                 }
@@ -76,13 +82,13 @@ pub fn raise(case: &Case, family: &Pattern, floor: &str, to: &str, pass: usize) 
     })
 }
 
-/// Whether `version` refers to a property that also sets the version of something outside `family`.
-fn is_shared(project: &Project, version: Place, family: &Pattern) -> bool {
-    let mut mentions = project.modules.iter().flat_map(|module| module.model.mentions());
-    version.property_name().is_some()
-        && mentions.any(|(other, artifact)| {
-            other.element.text("version") == Some(version.value()) && !family.names(&artifact.id)
-        })
+/// The versions, as they are written, of everything outside `family`.
+fn foreign_versions<'a>(project: &'a Project, family: &Pattern) -> HashSet<&'a str> {
+    let mentions = project.modules.iter().flat_map(|module| module.model.mentions());
+    mentions
+        .filter(|(_, artifact)| !family.names(&artifact.id))
+        .filter_map(|(place, _)| place.element.text("version"))
+        .collect()
 }
 
 pub fn raise_plugin(case: &Case, id: &str, pass: usize) -> Changes {
