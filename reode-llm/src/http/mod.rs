@@ -1,40 +1,33 @@
 //! The backend that talks to real providers.
 
 mod auth;
+mod body;
 #[cfg(feature = "sigv4")]
 mod sigv4;
 
 use std::{
-    collections::VecDeque,
     fmt, iter,
     net::IpAddr,
-    pin::pin,
     sync::{Mutex, PoisonError},
     time::Duration,
 };
 
-use async_stream::try_stream;
 use async_trait::async_trait;
 use bytes::Bytes;
-use futures::{
-    Stream, StreamExt, TryStreamExt,
-    future::{Either, select},
-};
+use futures::{StreamExt, TryStreamExt};
 use reqwest::{Client, Response, Url, header::CONTENT_TYPE, redirect};
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::timeout;
 
 pub(crate) use self::auth::{Auth, Secret, TokenSource};
 #[cfg(feature = "sigv4")]
 pub(crate) use self::sigv4::AwsCredentials;
 use crate::{
-    Attempt, Backend, Chunk, Chunks, Dialect, Error, Result, TimeoutKind, Timeouts,
-    wire::{Protocol, Reader, fault},
+    Attempt, Backend, Chunks, Dialect, Error, Result, TimeoutKind, Timeouts,
+    wire::{Protocol, fault},
 };
 
 /// How much of an error's body is read.
 const ERROR_BYTES: usize = 64 << 10;
-/// How long a finished reply waits for the end of its body, which lets the connection be used again.
-const LINGER: Duration = Duration::from_millis(100);
 
 pub(crate) struct Http {
     url: Url,
@@ -110,7 +103,7 @@ impl Backend for Http {
         let redact = move |error| auth::redact(error, &credentials.secrets);
         // Boxed so that a call that is reading its reply no longer holds the memory of sending.
         let response = Box::pin(self.post(request, attempt.timeouts)).await.map_err(&redact)?;
-        Ok(read(response, self.protocol.reader(), attempt.timeouts.idle).map_err(redact).boxed())
+        Ok(body::read(response, self.protocol.reader(), attempt.timeouts.idle).map_err(redact).boxed())
     }
 
     fn needs_max_tokens(&self) -> bool {
@@ -119,36 +112,6 @@ impl Backend for Http {
 
     fn url(&self) -> Option<&str> {
         Some(&self.shown)
-    }
-}
-
-fn read(mut response: Response, mut reader: Reader, idle: Duration) -> impl Stream<Item = Result<Chunk>> {
-    try_stream! {
-        let (mut chunks, mut silence) = (VecDeque::new(), pin!(sleep(idle)));
-        loop {
-            let finished = reader.is_finished();
-            // Moving one timer costs far less than making one for each read.
-            if let Some(deadline) = Instant::now().checked_add(if finished { LINGER } else { idle }) {
-                silence.as_mut().reset(deadline);
-            }
-            let bytes = match select(pin!(response.chunk()), silence.as_mut()).await {
-                _ if finished => None,
-                Either::Left((Ok(bytes), _)) => bytes,
-                Either::Left((Err(error), _)) => Err(Error::Transport(format!("the connection broke: {}", causes(error))))?,
-                Either::Right(_) => Err(silent(idle))?,
-            };
-            let outcome = match &bytes {
-                Some(bytes) => reader.feed(bytes, &mut chunks),
-                None => reader.end(&mut chunks),
-            };
-            while let Some(chunk) = chunks.pop_front() {
-                yield chunk;
-            }
-            outcome?;
-            if bytes.is_none() {
-                break;
-            }
-        }
     }
 }
 

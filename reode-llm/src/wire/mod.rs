@@ -12,8 +12,6 @@ mod sse;
 mod text;
 mod writer;
 
-use std::collections::VecDeque;
-
 pub(crate) use self::reader::Reader;
 use self::writer::Writer;
 use crate::{Attempt, Chunk, Dialect, Effort, OutputSpec, Quirks, Request, Result, ToolResult, providers::Host};
@@ -52,7 +50,7 @@ impl Protocol {
     }
 }
 
-type Out = VecDeque<Chunk>;
+type Out = Vec<Chunk>;
 
 /// Turns the JSON of a dialect into chunks.
 trait Decoder: Send {

@@ -77,7 +77,7 @@ impl Decode {
     fn read(&mut self, event: Event<'_>, json: &str, out: &mut Out) -> Result<()> {
         if !self.started && event.id.as_deref().is_some_and(|id| !id.is_empty()) {
             self.started = true;
-            out.push_back(Chunk::Start { id: filled(event.id), model: filled(event.model) });
+            out.push(Chunk::Start { id: filled(event.id), model: filled(event.model) });
         }
         let (mut counts, mut reason) = (event.usage, None);
         let mut failed = event.error.is_some() || BaseResp::failed(event.base_resp);
@@ -99,14 +99,14 @@ impl Decode {
         }
         if let Some(usage) = counts.and_then(|counts| counts.over(self.usage)) {
             self.usage = usage;
-            out.push_back(Chunk::Usage(usage));
+            out.push(Chunk::Usage(usage));
         }
         if failed {
             return Err(fault::from_event(&self.quirks, None, json));
         }
         if let Some(reason) = reason {
             self.think.flush(out);
-            out.push_back(Chunk::Stop(self.stop(reason)?));
+            out.push(Chunk::Stop(self.stop(reason)?));
         }
         Ok(())
     }
@@ -120,7 +120,7 @@ impl Decode {
         };
         if let Some(reasoning) = filled(delta.reasoning_content).or_else(|| filled(delta.reasoning)).or_else(in_details)
         {
-            out.push_back(Chunk::Reasoning(reasoning));
+            out.push(Chunk::Reasoning(reasoning));
         }
         details.into_iter().for_each(|detail| self.detail(detail));
         if let Some(text) = filled(delta.content) {
@@ -128,12 +128,12 @@ impl Decode {
         }
         if let Some(refusal) = filled(delta.refusal) {
             self.refused = true;
-            out.push_back(Chunk::Text(refusal));
+            out.push(Chunk::Text(refusal));
         }
         for call in delta.tool_calls.into_iter().flatten() {
             if let Some(call) = self.calls.read(call)? {
                 self.think.flush(out);
-                out.push_back(Chunk::Call(call));
+                out.push(Chunk::Call(call));
             }
         }
         Ok(())
@@ -186,7 +186,7 @@ impl Decoder for Decode {
     fn end(&mut self, out: &mut Out) {
         self.think.flush(out);
         if !self.details.is_empty() {
-            out.push_back(Chunk::Signature(Signature::Details(std::mem::take(&mut self.details))));
+            out.push(Chunk::Signature(Signature::Details(std::mem::take(&mut self.details))));
         }
     }
 }

@@ -19,10 +19,10 @@ pub(super) enum Think {
 impl Think {
     pub(super) fn push(&mut self, text: String, out: &mut Out) {
         match mem::replace(self, Self::Text) {
-            Self::Text => out.push_back(Chunk::Text(text)),
+            Self::Text => out.push(Chunk::Text(text)),
             Self::After => match text.trim_start() {
                 "" => *self = Self::After,
-                text => out.push_back(Chunk::Text(text.into())),
+                text => out.push(Chunk::Text(text.into())),
             },
             Self::Start(held) => {
                 let held = held + &text;
@@ -34,7 +34,7 @@ impl Think {
                 } else if OPEN.starts_with(start) {
                     *self = Self::Start(held);
                 } else {
-                    out.push_back(Chunk::Text(held));
+                    out.push(Chunk::Text(held));
                 }
             }
             Self::Inside(held) => {
@@ -56,8 +56,8 @@ impl Think {
 
     pub(super) fn flush(&mut self, out: &mut Out) {
         match mem::replace(self, Self::Text) {
-            Self::Start(held) if !held.is_empty() => out.push_back(Chunk::Text(held)),
-            Self::Inside(held) if !held.is_empty() => out.push_back(Chunk::Reasoning(held)),
+            Self::Start(held) if !held.is_empty() => out.push(Chunk::Text(held)),
+            Self::Inside(held) if !held.is_empty() => out.push(Chunk::Reasoning(held)),
             _ => {}
         }
     }

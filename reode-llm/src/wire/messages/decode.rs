@@ -22,7 +22,7 @@ const EVENTS: [&str; 6] =
 struct Event<'a> {
     r#type: Option<Text<'a>>,
     index: Option<u64>,
-    delta: Option<Block<'a>>,
+    delta: Option<Delta<'a>>,
     content_block: Option<Box<Block<'a>>>,
     message: Option<Box<Message<'a>>>,
     usage: Option<Box<Counts>>,
@@ -42,7 +42,6 @@ struct Message<'a> {
     base_resp: Option<BaseResp>,
 }
 
-/// A block or a delta, which share their fields' names.
 #[derive(Deserialize)]
 #[serde(bound(deserialize = "'de: 'a"))]
 struct Block<'a> {
@@ -54,6 +53,14 @@ struct Block<'a> {
     id: Option<Text<'a>>,
     name: Option<Text<'a>>,
     input: Option<&'a RawValue>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
+struct Delta<'a> {
+    text: Option<Text<'a>>,
+    thinking: Option<Text<'a>>,
+    signature: Option<Text<'a>>,
     partial_json: Option<Text<'a>>,
     stop_reason: Option<Text<'a>>,
 }
@@ -96,7 +103,7 @@ impl Decode {
     }
 
     fn message(&mut self, message: Message<'_>, out: &mut Out) -> Result<()> {
-        out.push_back(Chunk::Start { id: filled(message.id), model: filled(message.model) });
+        out.push(Chunk::Start { id: filled(message.id), model: filled(message.model) });
         for block in message.content.into_iter().flatten() {
             self.start(0, block, out);
             self.close(0, out);
@@ -107,7 +114,10 @@ impl Decode {
     fn start(&mut self, at: u64, block: Block<'_>, out: &mut Out) {
         self.close(at, out);
         match block.r#type.as_deref().unwrap_or_default() {
-            "text" | "thinking" => self.words(block, out),
+            "text" | "thinking" => {
+                let Block { text, thinking, signature, .. } = block;
+                self.words(Delta { text, thinking, signature, ..Delta::default() }, out);
+            }
             "redacted_thinking" => {
                 out.extend(filled(block.data).map(|data| Chunk::Signature(Signature::Redacted(data))))
             }
@@ -115,7 +125,7 @@ impl Decode {
                 let index = self.calls;
                 self.calls += 1;
                 self.blocks.insert(at, Open::Call { index, input: block.input.map(|input| input.get().to_owned()) });
-                out.push_back(Chunk::Call(CallDelta {
+                out.push(Chunk::Call(CallDelta {
                     index,
                     id: filled(block.id),
                     name: filled(block.name),
@@ -126,19 +136,19 @@ impl Decode {
         }
     }
 
-    fn words(&mut self, block: Block<'_>, out: &mut Out) {
-        out.extend(filled(block.text).map(Chunk::Text));
-        out.extend(filled(block.thinking).map(Chunk::Reasoning));
-        self.signature.push_str(block.signature.as_deref().unwrap_or_default());
+    fn words(&mut self, delta: Delta<'_>, out: &mut Out) {
+        out.extend(filled(delta.text).map(Chunk::Text));
+        out.extend(filled(delta.thinking).map(Chunk::Reasoning));
+        self.signature.push_str(delta.signature.as_deref().unwrap_or_default());
     }
 
-    fn delta(&mut self, at: u64, mut delta: Block<'_>, out: &mut Out) -> Result<()> {
+    fn delta(&mut self, at: u64, mut delta: Delta<'_>, out: &mut Out) -> Result<()> {
         match (filled(delta.partial_json.take()), self.blocks.get_mut(&at)) {
             (_, Some(Open::Unknown)) => {}
             (None, _) => self.words(delta, out),
             (Some(arguments), Some(Open::Call { index, input })) => {
                 *input = None;
-                out.push_back(Chunk::Call(CallDelta { index: *index, arguments, ..CallDelta::default() }));
+                out.push(Chunk::Call(CallDelta { index: *index, arguments, ..CallDelta::default() }));
             }
             (Some(_), None) => {
                 return Err(Error::Malformed(format!("arguments came for block {at}, which is no open call")));
@@ -149,12 +159,12 @@ impl Decode {
 
     fn close(&mut self, at: u64, out: &mut Out) {
         if !self.signature.is_empty() {
-            out.push_back(Chunk::Signature(Signature::Thinking(std::mem::take(&mut self.signature))));
+            out.push(Chunk::Signature(Signature::Thinking(std::mem::take(&mut self.signature))));
         }
         if let Some(Open::Call { index, input: Some(arguments) }) = self.blocks.remove(&at)
             && arguments != "{}"
         {
-            out.push_back(Chunk::Call(CallDelta { index, arguments, ..CallDelta::default() }));
+            out.push(Chunk::Call(CallDelta { index, arguments, ..CallDelta::default() }));
         }
     }
 
@@ -167,13 +177,13 @@ impl Decode {
             usage.output_tokens = counts.output_tokens.unwrap_or(usage.output_tokens);
             let thinking = counts.output_tokens_details.as_ref().and_then(|details| details.thinking_tokens);
             usage.reasoning_tokens = thinking.unwrap_or(usage.reasoning_tokens);
-            out.push_back(Chunk::Usage(*usage));
+            out.push(Chunk::Usage(*usage));
         }
         let Some(reason) = filled(reason) else { return Ok(()) };
         while let Some((&at, _)) = self.blocks.first_key_value() {
             self.close(at, out);
         }
-        out.push_back(Chunk::Stop(match reason.as_str() {
+        out.push(Chunk::Stop(match reason.as_str() {
             "end_turn" | "stop_sequence" => Stop::EndTurn,
             "tool_use" => Stop::ToolUse,
             "max_tokens" => Stop::MaxTokens,

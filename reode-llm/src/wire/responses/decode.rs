@@ -1,6 +1,6 @@
 //! Replies.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, value::RawValue};
@@ -97,7 +97,7 @@ struct Seen {
 pub(in crate::wire) struct Decode {
     quirks: Quirks,
     items: Vec<Seen>,
-    by_index: HashMap<u64, usize>,
+    by_index: BTreeMap<u64, usize>,
     by_id: HashMap<String, usize>,
     calls: usize,
     refused: bool,
@@ -109,7 +109,7 @@ impl Decode {
         Self {
             quirks,
             items: Vec::new(),
-            by_index: HashMap::new(),
+            by_index: BTreeMap::new(),
             by_id: HashMap::new(),
             calls: 0,
             refused: false,
@@ -139,7 +139,7 @@ impl Decode {
         let index = *seen.call.get_or_insert(self.calls);
         self.calls = self.calls.max(index + 1);
         seen.arguments.push_str(&delta.arguments);
-        out.push_back(Chunk::Call(CallDelta { index, ..delta }));
+        out.push(Chunk::Call(CallDelta { index, ..delta }));
     }
 
     /// Passes on the part of the whole arguments that no delta brought.
@@ -192,7 +192,7 @@ impl Decode {
                 out.extend((unstreamed && !text.is_empty()).then_some(Chunk::Reasoning(text)));
                 // Nothing is stored, so an item without its encrypted content could not be replayed.
                 if let (Some(id), Some(content)) = (filled(item.id), filled(item.encrypted_content)) {
-                    out.push_back(Chunk::Signature(Signature::Encrypted { id, summary, content }));
+                    out.push(Chunk::Signature(Signature::Encrypted { id, summary, content }));
                 }
             }
             _ => {}
@@ -204,10 +204,10 @@ impl Decode {
         let seen = &mut self.items[place];
         seen.streamed = true;
         match kind {
-            "response.output_text.delta" => out.push_back(Chunk::Text(text)),
+            "response.output_text.delta" => out.push(Chunk::Text(text)),
             "response.refusal.delta" => {
                 self.refused = true;
-                out.push_back(Chunk::Text(text));
+                out.push(Chunk::Text(text));
             }
             "response.function_call_arguments.delta" => {
                 self.call(place, CallDelta { arguments: text, ..CallDelta::default() }, out)
@@ -215,7 +215,7 @@ impl Decode {
             _ => {
                 let index = summary_index.unwrap_or_default();
                 let next_paragraph = std::mem::replace(&mut seen.summary_index, index) != index;
-                out.push_back(Chunk::Reasoning(if next_paragraph { format!("\n\n{text}") } else { text }));
+                out.push(Chunk::Reasoning(if next_paragraph { format!("\n\n{text}") } else { text }));
             }
         }
     }
@@ -231,7 +231,7 @@ impl Decode {
         }
         out.extend(response.usage.and_then(|counts| counts.over(Usage::default())).map(Chunk::Usage));
         let reason = response.incomplete_details.and_then(|details| details.reason);
-        out.push_back(Chunk::Stop(match (status, reason.as_deref()) {
+        out.push(Chunk::Stop(match (status, reason.as_deref()) {
             _ if status == "failed" || response.error.is_some() => {
                 return Err(fault::from_event(&self.quirks, None, json));
             }
@@ -268,7 +268,7 @@ impl Decoder for Decode {
                 self.item(place, *item, done, out)?;
             }
             ("response.created", .., Some(response)) => {
-                out.push_back(Chunk::Start { id: filled(response.id), model: filled(response.model) })
+                out.push(Chunk::Start { id: filled(response.id), model: filled(response.model) })
             }
             (.., Some(response)) => {
                 return self.finish(*response, kind.trim_start_matches("response."), json, out).map(|()| true);
@@ -285,7 +285,7 @@ impl Decoder for Decode {
     fn whole(&mut self, json: &str, out: &mut Out) -> Result<()> {
         let mut response: Response<'_> = parse(json)?;
         let Some(status) = filled(response.status.take()) else { return Err(fault::from_body(&self.quirks, json)) };
-        out.push_back(Chunk::Start { id: filled(response.id.take()), model: filled(response.model.take()) });
+        out.push(Chunk::Start { id: filled(response.id.take()), model: filled(response.model.take()) });
         self.finish(response, &status, json, out)
     }
 }
