@@ -6,7 +6,7 @@ mod body;
 mod sigv4;
 
 use std::{
-    fmt, iter,
+    fmt, io, iter,
     net::IpAddr,
     sync::{Mutex, PoisonError},
     time::Duration,
@@ -75,6 +75,11 @@ impl Http {
             _ if error.is_connect() && error.is_timeout() => {
                 Error::Timeout { kind: TimeoutKind::Connect, after: connect }
             }
+            _ if error.is_connect() && is_tls(&error) => Error::Config(format!(
+                "TLS to {} failed, so check the URL's scheme and the system's certificates: {}",
+                self.shown,
+                causes(error)
+            )),
             _ => Error::Transport(format!("{} cannot be reached: {}", self.shown, causes(error))),
         })?;
         if response.status().is_success() {
@@ -117,6 +122,14 @@ impl Backend for Http {
 
 fn silent(idle: Duration) -> Error {
     Error::Timeout { kind: TimeoutKind::Idle, after: idle }
+}
+
+/// Whether the handshake met a bad certificate or no TLS at all, which another attempt would meet again.
+fn is_tls(error: &(dyn std::error::Error + 'static)) -> bool {
+    match error.downcast_ref::<io::Error>() {
+        Some(error) => error.kind() == io::ErrorKind::InvalidData || error.get_ref().is_some_and(|inner| is_tls(inner)),
+        None => error.source().is_some_and(is_tls),
+    }
 }
 
 /// The error with its causes, since the first alone says little, and without the URL, which can hold a password.

@@ -51,13 +51,12 @@ const OVERFLOW_PHRASES: [&str; 10] = [
     "input token count",
 ];
 /// What stands before the model's output limit, in a message without spaces.
-const BEFORE_MAX_OUTPUT: [&str; 6] = [
+const BEFORE_MAX_OUTPUT: [&str; 5] = [
     "exceedsthemodellimitof",
     "supportsatmost",
     "rangeofmax_tokensshouldbe[1,",
     "rangeofmax_tokensis[1,",
     "限制数值范围[1,",
-    "maxtokens>",
 ];
 const BEFORE_CONTEXT: [&str; 4] =
     ["maximumcontextlengthis", "max_total_tokens=", "max_model_len=", "exceededmodeltokenlimit:"];

@@ -33,7 +33,8 @@ pub(super) fn arguments(raw: Option<&RawValue>) -> Result<String> {
 }
 
 pub(super) fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T> {
-    serde_json::from_str(json).map_err(|error| Error::Malformed(format!("{error} in {}", excerpt(json))))
+    serde_json::from_str(json)
+        .map_err(|error| Error::Malformed(format!("{} in {}", excerpt(&error.to_string()), excerpt(json))))
 }
 
 /// Parses an event. One that does not parse is skipped only if its `type` is none that the decoder reads.

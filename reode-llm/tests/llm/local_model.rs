@@ -35,12 +35,14 @@ async fn round_trip(provider: &str, path: &str) {
     assert!(reply.usage.prompt_tokens() > 0 && reply.usage.output_tokens > 0, "{reply:?}");
 
     // The figure is only in the result, so the answer shows that the result reached the model.
-    history.extend([
-        reply.into(),
-        call.result("It is 37 degrees.").into(),
-        Message::user("How many degrees is it? Answer in JSON."),
-    ]);
-    let answer = model.extract::<Reading>(Request::new(&history).temperature(0.0).max_tokens(40)).await.unwrap();
+    let question = Message::user("Tell me the temperature in a short sentence.");
+    history.extend([reply.into(), call.result("It is 37 degrees.").into(), question]);
+    let text = model.complete(Request::new(&history).temperature(0.0).max_tokens(30)).await.unwrap().text();
+    assert!(text.contains("37"), "{text}");
+
+    // A new conversation: llama.cpp enforces a schema only in Chat, and a small model copies the tags of results.
+    let request = Request::user("The temperature in Paris is currently 37 degrees.").temperature(0.0).max_tokens(30);
+    let answer = model.extract::<Reading>(request).await.unwrap();
     assert_eq!(answer.value.degrees, 37);
 }
 

@@ -23,7 +23,7 @@ pub struct Response {
     /// 0 sends nothing at all.
     pub status: u16,
     pub headers: Vec<(&'static str, String)>,
-    /// Each is one HTTP chunk, which the client reads apart from the others.
+    /// The client decodes each before the next is sent.
     pub pieces: Vec<Vec<u8>>,
     pub pause: Duration,
     pub end: End,
@@ -176,8 +176,14 @@ async fn serve(socket: TcpStream, connection: usize, shared: Arc<Shared>) -> Opt
         }
         for piece in response.pieces.iter().filter(|piece| !piece.is_empty()) {
             bytes.extend([format!("{:x}\r\n", piece.len()).as_bytes(), piece, b"\r\n"].concat());
-            if !response.pause.is_zero() {
+            if response.pieces.len() > 1 {
                 socket.write_all(&std::mem::take(&mut bytes)).await.ok()?;
+                // The client shares this thread, and would join the pieces unless it got to decode each one first.
+                for _ in 0..4 {
+                    tokio::task::yield_now().await;
+                }
+            }
+            if !response.pause.is_zero() {
                 tokio::time::sleep(response.pause).await;
             }
         }

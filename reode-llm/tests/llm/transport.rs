@@ -5,7 +5,10 @@ use std::time::Duration;
 use futures::TryStreamExt;
 use reode_llm::*;
 use serde_json::json;
-use tokio::net::{TcpListener, TcpSocket};
+use tokio::{
+    io::AsyncWriteExt,
+    net::{TcpListener, TcpSocket},
+};
 
 use crate::{
     server::{End, Response, Server, hasty, providers_at},
@@ -88,4 +91,26 @@ async fn a_refused_connection_names_the_address_and_the_cause() {
         error.is_transient() && error.to_string().contains(&url) && error.to_string().contains("refused"),
         "{error}"
     );
+}
+
+#[tokio::test]
+async fn a_server_without_tls_is_a_permanent_error() {
+    let plain = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let model = providers_at(&format!("https://{}", plain.local_addr().unwrap())).model(GLM).unwrap();
+    let (outcome, _socket) = tokio::join!(model.complete("Hi"), async {
+        let (mut socket, _) = plain.accept().await.unwrap();
+        socket.write_all(b"HTTP/1.1 400 Bad Request\r\n\r\n").await.unwrap();
+        socket
+    });
+    assert!(
+        matches!(&outcome, Err(Error::Config(text)) if text.starts_with("TLS to https://127.0.0.1")),
+        "{outcome:?}"
+    );
+}
+
+#[tokio::test]
+async fn a_chunk_reaches_the_caller_without_waiting_for_the_next() {
+    let mut stream = Server::start([begun()]).await.model(GLM).stream("Hi");
+    stream.try_next().await.unwrap();
+    assert_eq!(stream.try_next().await, Ok(Some(Chunk::Text("Hel".into()))));
 }
