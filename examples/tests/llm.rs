@@ -72,6 +72,7 @@ fn chat_prints_only_json_when_asked() {
 fn chat_exits_with_1_and_names_the_cause() {
     for (model, variables, cause, is_sent) in [
         ("gml-5", &[KEY][..], "Did you mean `glm-5`?", false),
+        ("--wrong", &[KEY], "Usage", false),
         ("glm-5", &[], "ZAI_API_KEY", false),
         ("claude-opus-4-6", &[KEY], "ANTHROPIC_API_KEY", false),
         ("glm-5", &[KEY, ("REODE_MODELS", "no such file.toml")], "no such file.toml, named by REODE_MODELS", false),

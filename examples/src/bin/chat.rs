@@ -31,7 +31,12 @@ struct Options {
 
 #[tokio::main]
 async fn main() -> ExitCode {
-    match chat(Options::parse()).await {
+    let outcome = match Options::try_parse() {
+        Ok(options) => chat(options).await,
+        Err(help) if !help.use_stderr() => help.exit(),
+        Err(usage) => Err(usage.to_string().trim_start_matches("error: ").trim_end().into()),
+    };
+    match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error}");
