@@ -1,9 +1,6 @@
 //! Calling one node: panics, threads, time-outs and retries.
 
-use std::{
-    any::Any,
-    panic::{AssertUnwindSafe, catch_unwind},
-};
+use std::{any::Any, panic::AssertUnwindSafe};
 
 use futures::FutureExt;
 use tokio_util::task::AbortOnDropHandle;
@@ -17,9 +14,8 @@ use crate::{
 pub(crate) type Panic = Box<dyn Any + Send>;
 
 /// Calls a node that has no settings.
-pub(crate) async fn plain<S: State>(call: &Call<S>, cx: Context<S>) -> Result<NodeResult<S>, Panic> {
-    let work = catch_unwind(AssertUnwindSafe(|| call(cx)))?;
-    AssertUnwindSafe(work).catch_unwind().await
+pub(crate) fn plain<S: State>(call: &Call<S>, cx: Context<S>) -> impl Future<Output = Result<NodeResult<S>, Panic>> {
+    AssertUnwindSafe(call(cx)).catch_unwind()
 }
 
 /// Calls a node as often as its settings allow.
@@ -47,29 +43,32 @@ pub(crate) async fn supervised<S: State>(
             return Err(error);
         };
         scope.emit(task, || EventKind::Retrying { error: error.to_string(), delay });
-        scope.cancel.run_until_cancelled(tokio::time::sleep(delay)).await.ok_or(RunError::Cancelled)?;
+        scope.cancel.token().run_until_cancelled(tokio::time::sleep(delay)).await.ok_or(RunError::Cancelled)?;
     }
 }
 
 async fn spawned<S: State>(call: &Call<S>, cx: Context<S>) -> Result<NodeResult<S>, Panic> {
-    let work = catch_unwind(AssertUnwindSafe(|| call(cx)))?;
-    AbortOnDropHandle::new(tokio::spawn(work)).await.or_else(|error| match error.try_into_panic() {
+    AbortOnDropHandle::new(tokio::spawn(call(cx))).await.or_else(|error| match error.try_into_panic() {
         Ok(panic) => Err(panic),
         Err(shutdown) => Ok(Err(shutdown.into())),
     })
 }
 
 /// Puts the node's name on its error or panic.
+#[inline]
 pub(crate) fn blame<T>(scope: &Scope, task: Task, result: Result<Result<T, BoxError>, Panic>) -> Result<T, RunError> {
-    match result {
-        Ok(Ok(value)) => Ok(value),
-        Ok(Err(error)) => Err(match error.downcast::<Passed>() {
-            Ok(passed) => passed.0,
-            Err(error) => RunError::Node { node: scope.name(task.node), error },
-        }),
-        Err(panic) => {
-            let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-            Err(RunError::Panic { node: scope.name(task.node), message: message.unwrap_or("no message").to_owned() })
-        }
-    }
+    result
+        .map_err(|panic| panicked(scope.name(task.node), &panic))?
+        .map_err(|error| failed(scope.name(task.node), error))
+}
+
+#[cold]
+fn failed(node: String, error: BoxError) -> RunError {
+    error.downcast::<Passed>().map_or_else(|error| RunError::Node { node, error }, |passed| passed.0)
+}
+
+#[cold]
+fn panicked(node: String, panic: &Panic) -> RunError {
+    let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+    RunError::Panic { node, message: message.unwrap_or("no message").to_owned() }
 }

@@ -9,12 +9,10 @@ use std::{
     },
 };
 
-use futures::TryFutureExt;
-
 use crate::{
     BoxError, BuildError, Context, Data, Edges, Graph, Node, Settings, Source, State,
     graph::Plan,
-    node::{Body, Branches, Definition},
+    node::{Body, Branches, Definition, Work},
     scheduler::{Route, Routes},
     topology::NodeId,
 };
@@ -45,7 +43,11 @@ impl<S: State> Builder<S> {
         Fut: Future<Output = Result<S::Update, E>> + Send + 'static,
         E: Into<BoxError> + 'static,
     {
-        self.add(name.into(), Body::Single(Box::new(move |cx| Box::pin(run.clone()(cx).err_into()))))
+        let call = move |cx| -> Work<S> {
+            let run = run.clone();
+            Box::pin(async move { run(cx).await.map_err(Into::into) })
+        };
+        self.add(name.into(), Body::Single(Box::new(call)))
     }
 
     /// Adds a node that runs one branch for each item of a list. [`Settings::concurrency`] caps how many run at once.
@@ -68,8 +70,8 @@ impl<S: State> Builder<S> {
             Ok(Branches {
                 count: items.len(),
                 call: Box::new(move |cx: Context<S>| {
-                    let item = items[cx.branch().unwrap_or_default()].clone();
-                    Box::pin(run.clone()(cx, item).err_into())
+                    let (run, item) = (run.clone(), items[cx.branch().unwrap_or_default()].clone());
+                    Box::pin(async move { run(cx, item).await.map_err(Into::into) })
                 }),
             })
         };

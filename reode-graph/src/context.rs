@@ -11,6 +11,7 @@ use uuid::Uuid;
 
 use crate::{
     CancellationToken, Event, EventKind, State,
+    cancel::Cancel,
     durable::{Place, Recorder},
     event::Observer,
     graph::Plan,
@@ -51,13 +52,13 @@ pub(crate) struct Scope {
     /// The subgraph nodes around this scope, as in `outer[2]/`.
     prefix: String,
     observers: Vec<Observer>,
-    pub cancel: CancellationToken,
+    pub cancel: Cancel,
     /// What idempotency keys derive from. A run in memory draws it on first use.
     pub seed: OnceLock<Uuid>,
 }
 
 impl Scope {
-    pub fn root<S: State>(plan: &Plan<S>, cancel: CancellationToken, observers: Vec<Observer>) -> Self {
+    pub fn root<S: State>(plan: &Plan<S>, cancel: Cancel, observers: Vec<Observer>) -> Self {
         Self { names: Arc::clone(&plan.routes.names), prefix: String::new(), observers, cancel, seed: OnceLock::new() }
     }
 
@@ -67,7 +68,7 @@ impl Scope {
         Self {
             prefix: format!("{}{branch}/", self.name(task.node)),
             seed: self.key(task).into(),
-            ..Self::root(plan, self.cancel.child_token(), self.observers.clone())
+            ..Self::root(plan, Cancel::under(self.cancel.token()), self.observers.clone())
         }
     }
 
@@ -80,11 +81,16 @@ impl Scope {
     }
 
     /// Builds the event only if somebody listens.
+    #[inline]
     pub fn emit(&self, task: Task, kind: impl FnOnce() -> EventKind) {
         if !self.observers.is_empty() {
-            let event = Event { node: self.name(task.node), step: task.step, branch: task.branch, kind: kind() };
-            self.observers.iter().for_each(|observe| observe(&event));
+            self.tell(task, kind());
         }
+    }
+
+    fn tell(&self, task: Task, kind: EventKind) {
+        let event = Event { node: self.name(task.node), step: task.step, branch: task.branch, kind };
+        self.observers.iter().for_each(|observe| observe(&event));
     }
 }
 
@@ -106,7 +112,7 @@ impl<S: State> Context<S> {
 
     /// Fires when the run is cancelled, fails or is dropped. See [`Run::cancel_on`](crate::Run::cancel_on).
     pub fn cancellation(&self) -> &CancellationToken {
-        &self.shared.scope.cancel
+        self.shared.scope.cancel.token()
     }
 
     /// A UUID for this node, step and branch of this run. It stays the same across retries and restarts, so a service

@@ -7,17 +7,21 @@ use std::{
         Arc,
         atomic::{AtomicBool, Ordering::Relaxed},
     },
+    task::Poll,
     time::Duration,
 };
 
 use futures::{
     FutureExt, StreamExt,
     future::{Either, join_all, select},
+    poll,
     stream::FuturesUnordered,
 };
+use tokio::{task::coop::consume_budget, time::Instant};
 
 use crate::{
     Context, EventKind, Graph, RunError, Settings, State, attempt,
+    cancel::Unfinished,
     context::{Shared, Task},
     graph::Plan,
     node::{Body, Call, Passed, Split},
@@ -36,17 +40,17 @@ pub(crate) async fn run<S: State>(
     grace: Option<Duration>,
 ) -> Result<S, RunError> {
     let cancel = shared.scope.cancel.clone();
-    let guard = cancel.drop_guard_ref();
+    let mut unfinished = Unfinished(Some(&cancel));
     let deadline = async {
         let Some(grace) = grace else { return std::future::pending().await };
-        cancel.cancelled().await;
+        cancel.wait().await;
         Box::pin(tokio::time::sleep(grace)).await;
     };
     match select(pin!(steps(&graph.0, &mut shared, &mut schedule)), pin!(deadline)).await {
         Either::Left((result, _)) => result?,
         Either::Right(_) => return Err(RunError::Cancelled),
     }
-    guard.disarm();
+    unfinished.0.take();
     Arc::into_inner(shared).map(|shared| shared.state).ok_or(RunError::ContextKept { step: schedule.step })
 }
 
@@ -56,42 +60,37 @@ async fn steps<S: State>(plan: &Plan<S>, shared: &mut Arc<Shared<S>>, schedule: 
             return Err(RunError::StepLimit { limit: plan.step_limit, next: shared.scope.name(first) });
         }
         let step = schedule.step + 1;
-        // A lone node is the common step, and needs no list of updates.
-        let (lone, many) = match (&plan.nodes[first].body, schedule.ready.len()) {
-            (Body::Single(call), 1) => {
-                let task = Task { step, node: first, branch: None };
-                (Some(perform(call, &plan.nodes[first].settings, shared, task).await?), Vec::new())
+        if let (Body::Single(call), 1) = (&plan.nodes[first].body, schedule.ready.len()) {
+            // A lone node is the common step, and needs no list of updates.
+            let task = Task { step, node: first, branch: None };
+            let update = perform(call, &plan.nodes[first].settings, shared, task).await?;
+            match Arc::get_mut(shared) {
+                Some(shared) => shared.state.apply(update),
+                None => reclaim(shared, step).boxed().await?.apply(update),
             }
-            _ => {
-                (None, Fork { plan, shared, step, stopped: AtomicBool::new(false) }.run(&schedule.ready).boxed().await?)
-            }
-        };
-        if Arc::strong_count(shared) > 1 {
-            Box::pin(outlast_contexts(shared)).await;
+        } else {
+            let fork = Fork { plan, shared, step, stopped: AtomicBool::new(false) };
+            let updates = fork.run(&schedule.ready).boxed().await?;
+            let state = reclaim(shared, step).boxed().await?;
+            updates.into_iter().flatten().flatten().for_each(|update| state.apply(update));
         }
-        let Some(Shared { state, .. }) = Arc::get_mut(shared) else { return Err(RunError::ContextKept { step }) };
-        match lone {
-            Some(update) => state.apply(update),
-            None => many.into_iter().flatten().flatten().for_each(|update| state.apply(update)),
-        }
-        schedule.advance(&plan.routes, state);
+        schedule.advance(&plan.routes, &shared.state);
         if let Some(recorder) = &shared.recorder {
             recorder.advance(schedule, &shared.state)?;
         }
         // Nodes that never wait must not starve the runtime's other tasks.
-        tokio::task::coop::consume_budget().await;
+        consume_budget().await;
     }
     Ok(())
 }
 
-async fn outlast_contexts<S: State>(shared: &Arc<Shared<S>>) {
-    let released = async {
-        while Arc::strong_count(shared) > 1 {
-            tokio::time::sleep(Duration::from_millis(5)).await;
-        }
-    };
-    // The caller reports a context that is still there.
-    let _ = tokio::time::timeout(CONTEXT_PATIENCE, released).await;
+/// The state, once no context reads it any more.
+async fn reclaim<S: State>(shared: &mut Arc<Shared<S>>, step: u64) -> Result<&mut S, RunError> {
+    let deadline = Instant::now() + CONTEXT_PATIENCE;
+    while Arc::strong_count(shared) > 1 && Instant::now() < deadline {
+        tokio::time::sleep(Duration::from_millis(5)).await;
+    }
+    Arc::get_mut(shared).map(|shared| &mut shared.state).ok_or(RunError::ContextKept { step })
 }
 
 /// Gets one task's update, from the journal or else from its node.
@@ -102,7 +101,7 @@ async fn perform<S: State>(
     task: Task,
 ) -> Result<S::Update, RunError> {
     let scope = &shared.scope;
-    if scope.cancel.is_cancelled() {
+    if scope.cancel.fired() {
         return Err(RunError::Cancelled);
     }
     if let Some(saved) = shared.recorder.as_ref().and_then(|recorder| recorder.recall(task)) {
@@ -110,16 +109,16 @@ async fn perform<S: State>(
     }
     scope.emit(task, || EventKind::Started);
     let cx = Context { shared: Arc::clone(shared), task };
-    let result = if settings.is_plain() {
+    let mut result = if settings.is_plain() {
         attempt::blame(scope, task, attempt::plain(call, cx).await)
     } else {
         Box::pin(attempt::supervised(call, settings, cx)).await
     };
-    let result = match (result, &shared.recorder) {
-        _ if scope.cancel.is_cancelled() => Err(RunError::Cancelled),
-        (Ok(update), Some(recorder)) => Box::pin(recorder.save(task, update)).await,
-        (result, _) => result,
-    };
+    if scope.cancel.fired() {
+        result = Err(RunError::Cancelled);
+    } else if let Some(recorder) = &shared.recorder {
+        result = Box::pin(async move { recorder.save(task, result?).await }).await;
+    }
     scope.emit(task, || match &result {
         Ok(_) => EventKind::Finished,
         Err(RunError::Pause { .. }) => EventKind::Paused,
@@ -166,23 +165,34 @@ impl<S: State> Fork<'_, S> {
             split(&Context { shared: Arc::clone(self.shared), task }).map_err(|error| Passed(error).into())
         }));
         let branches = attempt::blame(&self.shared.scope, task, listed)?;
-        let start =
-            |i| perform(&branches.call, settings, self.shared, Task { branch: Some(i), ..task }).map(move |r| (i, r));
+        let start = |i| {
+            let work = perform(&branches.call, settings, self.shared, Task { branch: Some(i), ..task });
+            work.map(move |result| (i, result)).boxed()
+        };
 
         let mut updates = Vec::from_iter((0..branches.count).map(|_| None));
         let (mut unstarted, mut running, mut errors) = (0..branches.count, FuturesUnordered::new(), Vec::new());
         loop {
-            while running.len() < settings.concurrency && !self.stopped.load(Relaxed) {
-                let Some(i) = unstarted.next() else { break };
-                running.push(start(i));
-            }
-            match running.next().await {
-                Some((i, Ok(update))) => updates[i] = Some(update),
-                Some((i, Err(error))) => {
+            let room = running.len() < settings.concurrency && !self.stopped.load(Relaxed);
+            let (i, result) = if room && let Some(i) = unstarted.next() {
+                consume_budget().await;
+                // A branch that never waits is spared the queue.
+                let mut branch = start(i);
+                let Poll::Ready(done) = poll!(&mut branch) else {
+                    running.push(branch);
+                    continue;
+                };
+                done
+            } else {
+                let Some(done) = running.next().await else { break };
+                done
+            };
+            match result {
+                Ok(update) => updates[i] = Some(update),
+                Err(error) => {
                     self.note(&error);
                     errors.push((i, error));
                 }
-                None => break,
             }
         }
         errors.into_iter().min_by_key(|(i, error)| (error.is_pause(), *i)).map_or(Ok(updates), |(_, error)| Err(error))

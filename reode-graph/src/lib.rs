@@ -118,6 +118,7 @@
 
 mod attempt;
 mod builder;
+mod cancel;
 mod context;
 mod driver;
 mod durable;

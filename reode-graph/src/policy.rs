@@ -20,6 +20,7 @@ impl Default for Settings {
 }
 
 impl Settings {
+    #[inline]
     pub(crate) fn is_plain(&self) -> bool {
         self.retry.is_none() && self.timeout.is_none() && !self.spawn
     }

@@ -4,7 +4,7 @@ use std::{fmt, sync::Arc, time::Duration};
 
 use futures::{Stream, future::BoxFuture};
 
-use crate::{CancellationToken, Event, RunError, event::Observer};
+use crate::{CancellationToken, Event, RunError, cancel::Cancel, event::Observer};
 
 type Running<T> = BoxFuture<'static, Result<T, RunError>>;
 
@@ -17,15 +17,14 @@ pub struct Run<T> {
 }
 
 pub(crate) struct Options {
-    pub cancel: CancellationToken,
+    pub cancel: Cancel,
     pub grace: Duration,
     pub observers: Vec<Observer>,
 }
 
 impl<T> Run<T> {
     pub(crate) fn new(launch: impl FnOnce(Options) -> Running<T> + Send + 'static) -> Self {
-        let options =
-            Options { cancel: CancellationToken::new(), grace: Duration::from_secs(5), observers: Vec::new() };
+        let options = Options { cancel: Cancel::default(), grace: Duration::from_secs(5), observers: Vec::new() };
         Self { launch: Box::new(launch), options }
     }
 
@@ -35,7 +34,7 @@ impl<T> Run<T> {
     /// have the [`grace`](Self::grace) to clean up before they are dropped. What they return by then is discarded,
     /// since it may be cut short.
     pub fn cancel_on(mut self, token: &CancellationToken) -> Self {
-        self.options.cancel = token.child_token();
+        self.options.cancel = Cancel::under(token);
         self
     }
 

@@ -20,6 +20,7 @@ pub(crate) struct Route<S> {
 }
 
 impl<S> Route<S> {
+    #[inline]
     fn follow(&self, state: &S) -> &[NodeId] {
         let arm = self.arms.iter().find(|arm| (arm.test)(state));
         arm.map_or(self.otherwise.as_deref().unwrap_or_default(), |arm| &arm.targets)
@@ -107,19 +108,24 @@ impl Schedule {
     }
 
     /// Moves past the ready nodes, whose updates `state` now holds.
+    #[inline]
     pub fn advance<S>(&mut self, routes: &Routes<S>, state: &S) {
-        for route in self.ready.iter().flat_map(|&id| &routes.exits[id]) {
-            self.waiting.extend(route.follow(state));
+        for &id in &self.ready {
+            for route in &routes.exits[id] {
+                route.follow(state).iter().for_each(|&target| self.waiting.push(target));
+            }
         }
         self.step += 1;
         self.release(&routes.topology);
     }
 
+    #[inline]
     fn release(&mut self, topology: &Topology) {
         self.ready.clear();
-        if self.waiting.len() <= 1 {
-            return std::mem::swap(&mut self.ready, &mut self.waiting);
-        }
+        if self.waiting.len() <= 1 { self.ready.extend(self.waiting.pop()) } else { self.release_several(topology) }
+    }
+
+    fn release_several(&mut self, topology: &Topology) {
         self.waiting.sort_unstable();
         self.waiting.dedup();
         self.ready.extend(self.waiting.iter().filter(|&&id| !topology.waits(id, &self.waiting)));

@@ -161,7 +161,7 @@ impl<S: State<Update: Data> + Data> Durable<S> {
         Run::new(move |options| {
             Box::pin(async move {
                 let answer = answer?;
-                let (session, writer) = this.journal.take(&this.id, options.cancel.clone()).await?;
+                let (session, writer) = this.journal.take(&this.id, options.cancel.token().clone()).await?;
                 let outcome = this.drive(writer, start, answer, options).await;
                 // A failed write or a lost lease cancels the run, so it is the cause to report.
                 session.close().await?;

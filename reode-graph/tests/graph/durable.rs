@@ -120,7 +120,9 @@ async fn a_list_that_comes_in_a_new_order_loses_and_repeats_no_item() {
         })]
     });
     let run = graph.durable(&Journal::memory(), "run");
-    run.run(Trail::default()).await.unwrap_err();
+    for _ in 0..20 {
+        run.run(Trail::default()).await.unwrap_err();
+    }
     let items = run.resume().await.unwrap().finished().unwrap().0;
     assert_eq!((HashSet::<String>::from_iter(items).len(), effects.all().len()), (40, 60));
 }

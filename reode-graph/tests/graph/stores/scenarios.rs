@@ -50,8 +50,11 @@ pub async fn a_kill_in_a_fan_out_keeps_the_finished_branches(site: &Site) {
 async fn b2_goes_wrong(site: &Site, order: &str, error: &str) {
     let orders = site.orders(Plan::FanOut);
     site.set(order);
+    site.set("hold b2");
     site.set("hold b3");
     let worker = orders.spawn();
+    site.wait_for("ran b3", 1).await;
+    site.clear("hold b2");
     site.wait_for("failed", 1).await;
     site.clear("hold b3");
     assert_eq!(worker.result().await, error);
