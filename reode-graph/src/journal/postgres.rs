@@ -26,7 +26,8 @@ const TABLES: &str = "
     CREATE SEQUENCE IF NOT EXISTS reode_tokens;
     CREATE TABLE IF NOT EXISTS reode_leases (
         run text PRIMARY KEY, token bigint NOT NULL, holder text NOT NULL, expires timestamptz NOT NULL);
-    CREATE TABLE IF NOT EXISTS reode_records (run text, position bigint, record text NOT NULL, PRIMARY KEY (run, position));
+    CREATE TABLE IF NOT EXISTS reode_records (
+        run text, position bigint, record text NOT NULL, PRIMARY KEY (run, position));
     CREATE TABLE IF NOT EXISTS reode_snapshots (run text PRIMARY KEY, snapshot text NOT NULL);";
 
 /// The lease's row, locked so that no other worker can take the run before this statement commits.
@@ -106,7 +107,8 @@ impl PostgresStore {
 }
 
 fn needs_tls(config: &Config) -> bool {
-    let remote = |host: &Host| matches!(host, Host::Tcp(name) if name != "localhost" && !name.parse().is_ok_and(|ip: IpAddr| ip.is_loopback()));
+    let local = |name: &str| name == "localhost" || name.parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
+    let remote = |host: &Host| matches!(host, Host::Tcp(name) if !local(name));
     let remote = config.get_hosts().iter().any(remote) || !config.get_hostaddrs().iter().all(IpAddr::is_loopback);
     remote && config.get_ssl_mode() != SslMode::Disable
 }

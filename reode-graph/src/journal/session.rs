@@ -115,7 +115,7 @@ impl Journal {
         let mut renewal = Instant::now() + self.lease_time / 3;
         loop {
             if Instant::now() >= renewal {
-                // Any other failure may pass before the lease runs out, and the token guards the journal if it does not.
+                // Any other failure may pass in time, and the token guards the journal if it does not.
                 if let Err(lost @ JournalError::LeaseLost { .. }) = self.store.renew(lease, self.lease_time).await {
                     return Err(lost);
                 }
