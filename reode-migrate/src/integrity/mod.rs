@@ -8,6 +8,7 @@ mod provenance;
 mod sentences;
 mod test_code;
 mod test_data;
+mod test_file;
 #[cfg(test)]
 mod tests;
 

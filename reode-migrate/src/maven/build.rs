@@ -67,7 +67,7 @@ impl Maven {
         arguments.extend(FULL_REPORTS.map(|(_, _, flag)| flag));
         let (output, guarantees) = self.run(project, &scratch, jdk, &arguments, patience).await?;
 
-        let text = output.text();
+        let text = log::of(&output);
         workspace.write_log(log_name, &text)?;
         let poms =
             project.modules.iter().map(|module| (module.model.own_artifact().name().to_owned(), module.path.clone()));

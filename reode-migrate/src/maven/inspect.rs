@@ -23,8 +23,9 @@ impl Maven {
     /// What Maven can tell. A module that it cannot resolve is left out; the baseline then says why.
     pub async fn inspect(&self, project: &Project, jdk: Level, workspace: &Workspace) -> Result<Reported, Error> {
         let scratch = workspace.scratch(project.tree())?;
-        let log =
-            self.run(project, &scratch, jdk, &["--fail-never", GOALS[0], GOALS[1]], Duration::MAX).await?.0.text();
+        let (output, _) =
+            self.run(project, &scratch, jdk, &["--fail-never", GOALS[0], GOALS[1]], Duration::MAX).await?;
+        let log = super::log::of(&output);
         workspace.write_log("analysis.log", &log)?;
         Ok(parse(&log))
     }

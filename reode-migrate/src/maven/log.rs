@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::Regex;
+use reode_tools::Output;
 
 use super::diagnostic::normalise;
 use super::{Diagnostic, DiagnosticKind};
@@ -99,6 +100,12 @@ fn compile_errors(output: &[&str], root: &Path) -> Vec<Diagnostic> {
         }
     }
     errors
+}
+
+/// What Maven printed, without the mirror's address and its token, which mean nothing after the run.
+pub fn of(output: &Output) -> String {
+    static MIRROR: LazyLock<Regex> = LazyLock::new(|| pattern(r"http://127\.0\.0\.1:[0-9]+/[0-9a-f]{32}"));
+    MIRROR.replace_all(&output.text(), "the mirror").into_owned()
 }
 
 /// The end of a log.

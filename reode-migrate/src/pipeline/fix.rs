@@ -4,6 +4,7 @@ use reode_harness::{Attempt, Fixer, Means, Move, next_move};
 
 use super::session::Session;
 use super::state::{Migration, Update};
+use super::validate::Validation;
 use crate::error::Error;
 use crate::maven::{Diagnostic, DiagnosticKind, fingerprint};
 use crate::rules::{self, Draft, Step};
@@ -11,13 +12,16 @@ use crate::rules::{self, Draft, Step};
 /// The most builds on the target JDK.
 pub const MAX_ATTEMPTS: usize = 15;
 
+/// The steps to build, and the rules that are withdrawn by then.
+type Way = (Vec<Step>, Vec<String>);
+
+/// More lost tests than this are no accident.
+const FLAKY_AT_MOST: usize = 3;
+
 impl Session {
     pub fn fix(&self, migration: &Migration) -> Result<Update, Error> {
         let fixed = self.next_steps(migration)?;
-        let attempt = |past: &super::validate::Validation| Attempt {
-            fixer: Fixer::Rules,
-            errors: Some(fingerprint(&past.diagnostics)),
-        };
+        let attempt = |past: &Validation| Attempt { fixer: Fixer::Rules, errors: Some(fingerprint(&past.diagnostics)) };
         let past: Vec<_> = migration.attempts.iter().map(attempt).collect();
         let means =
             Means { rule_applies: fixed.is_some(), model: false, stronger_model: false, max_attempts: MAX_ATTEMPTS };
@@ -42,8 +46,8 @@ impl Session {
         }
     }
 
-    /// The steps to build next and the rules withdrawn by then, if the book has anything left to try.
-    fn next_steps(&self, migration: &Migration) -> Result<Option<(Vec<Step>, Vec<String>)>, Error> {
+    /// What to build next, if the book has anything left to try.
+    fn next_steps(&self, migration: &Migration) -> Result<Option<Way>, Error> {
         let (assessment, last) = (migration.assessment()?, migration.current()?);
         let original = self.original(&assessment.analysis)?;
         let withdrawn = migration.withdrawn.clone();
@@ -77,6 +81,3 @@ impl Session {
         Ok(may_be_flaky.then_some((draft.steps, withdrawn)))
     }
 }
-
-/// More lost tests than this are no accident.
-const FLAKY_AT_MOST: usize = 3;

@@ -1,5 +1,6 @@
 //! Builds an upgrade on the target JDK, and lists what keeps it from passing.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -43,12 +44,15 @@ impl Session {
         {
             return Err(Error::Repository(failure));
         }
+        let failed_in: HashMap<_, _> = build.failed().map(|test| ((&test.module, &test.class), test)).collect();
         // After a failed build, tests that never ran are no news.
         for (test, now) in maven::lost(&assessment.baseline.tests, &build.tests)
             .into_iter()
             .filter(|(_, now)| build.succeeded || now.is_some())
         {
-            let trace = now.map_or("", |now| &now.trace);
+            // A class that fails to set itself up reports that once, under another name.
+            let trace =
+                now.or_else(|| failed_in.get(&(&test.module, &test.class)).copied()).map_or("", |now| &now.trace);
             let root_cause = trace.lines().rev().find_map(|line| line.strip_prefix("Caused by: "));
             let how = root_cause.or(trace.lines().next()).unwrap_or(if now.is_some() {
                 "it was skipped"

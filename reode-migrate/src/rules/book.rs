@@ -15,9 +15,9 @@ use crate::pom::Pattern;
 const PAGES: [&str; 7] = [
     include_str!("book/level.toml"),
     include_str!("book/spring.toml"),
+    include_str!("book/plugins.toml"),
     include_str!("book/libraries.toml"),
     include_str!("book/testing.toml"),
-    include_str!("book/plugins.toml"),
     include_str!("book/jdk.toml"),
     include_str!("book/last-resorts.toml"),
 ];

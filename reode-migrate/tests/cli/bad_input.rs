@@ -91,7 +91,9 @@ fn a_repository_of_the_projects_at_a_private_address_needs_allow_host() {
     );
     site.write("settings.xml", "<settings><servers><server><id>corp</id><username>u</username><password>p</password></server></servers></settings>");
 
-    site.run("shop --to 17 --settings settings.xml").assert(2, "--allow-host");
+    let refused = site.run("shop --to 17 --settings settings.xml");
+    refused.assert(2, "--allow-host");
+    refused.assert(2, "(the mirror)");
     assert_eq!(requests.try_iter().count(), 0);
     site.judged(&format!("shop --to 17 --settings settings.xml --allow-host {address}"), "untested");
     assert!(requests.try_iter().all(|head| !head.to_lowercase().contains("authorization")));

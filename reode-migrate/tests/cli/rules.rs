@@ -22,7 +22,7 @@ fn what_the_jdk_removed_or_closed_is_replaced() {
     let site = Site::with_tests(
         r#"@Test public void wraps() throws Exception { assertEquals(77 + 4, Old.encode(new byte[60]).length()); assertEquals(60, Old.decode(Old.encode(new byte[60])).length); }
         @Test public void names() throws Exception { assertEquals("shop", Old.commonName()); }
-        @Test public void peeks() throws Exception { assertEquals(0, Old.peek()); }
+        @BeforeClass public static void peeks() throws Exception { assertEquals(0, Old.peek()); }
         @Test public void soap() throws Exception { assertNotNull(Old.message()); }"#,
     );
     site.write("shop/src/main/java/store/Record.java", "package store;\npublic class Record {}\n");

@@ -43,12 +43,14 @@ fn raise_inherited<'a>(edits: &mut Edits<'a>, module: &'a Module, value: &str, o
         match module.compiler_setting(name) {
             None if is_needed => edits.add(model.top().place(), "properties", Node::leaf(&property, value)),
             Some(setting) if !model.expand(setting.value()).contains("${") => {
-                if outdated(&model.expand(setting.value())) && !edits.define(model, setting, value, outdated) {
-                    if setting.element.name == property {
-                        edits.add(model.top().place(), "properties", Node::leaf(&property, value));
-                    } else {
-                        edits.put_in_plugin(model, COMPILER, &format!("configuration/{name}"), value);
+                let is_settled =
+                    !outdated(&model.expand(setting.value())) || edits.define(model, setting, value, outdated);
+                match is_settled {
+                    true => {}
+                    false if setting.element.name == property => {
+                        edits.add(model.top().place(), "properties", Node::leaf(&property, value))
                     }
+                    false => edits.put_in_plugin(model, COMPILER, &format!("configuration/{name}"), value),
                 }
             }
             // It refers to a property that only a profile for the old JDK defined, or that nothing does.

@@ -87,7 +87,7 @@ fn every_rule_has_a_case_that_it_solves() {
     let cases = cases();
     let books: BTreeMap<_, _> = Target::ALL.map(|target| (target.level(), book(target.level()))).into();
     let rules: BTreeSet<_> = books.values().flat_map(|book| &book.rules).map(|rule| &rule.id).collect();
-    assert_eq!(rules.symmetric_difference(&cases.keys().collect()).collect::<Vec<_>>(), [&&String::new(); 0]);
+    assert_eq!(rules, cases.keys().collect());
 
     let mut unsolved = Vec::new();
     for (rule, case) in &cases {
