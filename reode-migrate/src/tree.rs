@@ -98,7 +98,11 @@ impl Tree {
 
 /// Everything under `root`, parents first, except git's files and Maven's output.
 pub fn sources(root: &Path) -> impl Iterator<Item = Result<DirEntry, Error>> {
-    let is_output = |entry: &DirEntry| entry.file_name() == "target" && entry.path().with_file_name("pom.xml").exists();
+    // Under `src` it is data for tests.
+    let is_output = |entry: &DirEntry| {
+        let is_data = || entry.path().iter().rev().take(entry.depth()).any(|part| part == "src");
+        entry.file_name() == "target" && entry.path().with_file_name("pom.xml").exists() && !is_data()
+    };
     walk(root, move |entry| entry.file_name() != ".git" && !is_output(entry))
 }
 

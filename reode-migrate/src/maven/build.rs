@@ -25,7 +25,7 @@ const FULL_REPORTS: [(&str, &str, &str); 3] = [
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Build {
     pub jdk: Level,
-    /// Whether Maven exited with 0. Failing tests do not change that.
+    /// Whether Maven exited with 0 and left its reports. Failing tests do not change that.
     pub succeeded: bool,
     pub seconds: f64,
     /// The log's name in the out folder.
@@ -71,7 +71,16 @@ impl Maven {
         workspace.write_log(log_name, &text)?;
         let poms =
             project.modules.iter().map(|module| (module.model.own_artifact().name().to_owned(), module.path.clone()));
+        let (tests, classes) = collect(project, &scratch)?;
         let diagnostics = match output.exit {
+            // Failures are ignored, so without reports they would go unseen.
+            Exit::Code(0) if tests.is_empty() && log::mentions_tests(&text) => {
+                vec![Diagnostic::new(
+                    DiagnosticKind::Other,
+                    None,
+                    "tests ran but wrote no XML reports inside the project, so their results are unknown",
+                )]
+            }
             Exit::Code(0) => Vec::new(),
             Exit::Cancelled => {
                 let message = format!("the build hangs: it printed nothing for {} s", patience.as_secs());
@@ -86,11 +95,10 @@ impl Maven {
             }
             _ => log::diagnose(&text, &scratch.project, &poms.collect()),
         };
-        let (tests, classes) = collect(project, &scratch)?;
         let seconds = started.elapsed().as_secs_f64();
         Ok(Build {
             jdk,
-            succeeded: output.success(),
+            succeeded: diagnostics.is_empty(),
             seconds,
             log: log_name.to_owned(),
             tests,

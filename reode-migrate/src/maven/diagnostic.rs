@@ -23,7 +23,7 @@ pub enum DiagnosticKind {
     Compile,
     /// A plugin's goal failed.
     Plugin,
-    /// A test that passed before does not pass now.
+    /// A test that passed before does not pass now, or one fails that did not fail before.
     Test,
     /// A class is not compiled for the target.
     ClassVersion,

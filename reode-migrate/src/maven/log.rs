@@ -1,4 +1,4 @@
-//! Turns the log of a failed build into diagnostics. The log never decides whether a build failed.
+//! Turns the log of a failed build into diagnostics. A log never makes a build count as passed.
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
@@ -106,6 +106,11 @@ fn compile_errors(output: &[&str], root: &Path) -> Vec<Diagnostic> {
 pub fn of(output: &Output) -> String {
     static MIRROR: LazyLock<Regex> = LazyLock::new(|| pattern(r"http://127\.0\.0\.1:[0-9]+/[0-9a-f]{32}"));
     MIRROR.replace_all(&output.text(), "the mirror").into_owned()
+}
+
+pub fn mentions_tests(log: &str) -> bool {
+    static TOTAL: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^(\[[A-Z]+\] )?Tests run: [1-9][0-9]*, Failures: "));
+    TOTAL.is_match(log)
 }
 
 /// The end of a log.

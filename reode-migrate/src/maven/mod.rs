@@ -12,5 +12,5 @@ mod toolchain;
 pub use build::Build;
 pub use classes::Classes;
 pub use diagnostic::{Diagnostic, DiagnosticKind, fingerprint};
-pub use reports::{TestOutcome, TestResult, lost};
+pub use reports::{TestOutcome, TestResult, lost, newly_failing};
 pub use runner::Maven;

@@ -1,6 +1,6 @@
 //! Test results, from Surefire's and Failsafe's XML reports.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io::BufReader;
 use std::path::Path;
@@ -119,6 +119,23 @@ pub fn lost<'a>(before: &'a [TestResult], after: &'a [TestResult]) -> Vec<(&'a T
     pairs
 }
 
+/// The tests that fail `after` and neither passed nor failed `before`, because they were skipped or did not exist. A
+/// class that had only failures may fail under other names.
+pub fn newly_failing<'a>(before: &[TestResult], after: &'a [TestResult]) -> Vec<&'a TestResult> {
+    let classes = |outcome| {
+        before
+            .iter()
+            .filter(|test| test.outcome == outcome)
+            .map(|test| (&test.module, &test.class))
+            .collect::<HashSet<_>>()
+    };
+    let broken = &classes(TestOutcome::Failed) - &classes(TestOutcome::Passed);
+    let ran: HashSet<_> =
+        before.iter().filter(|test| test.outcome != TestOutcome::Skipped).map(TestResult::method).collect();
+    let is_new = |test: &&TestResult| !ran.contains(&test.method()) && !broken.contains(&(&test.module, &test.class));
+    after.iter().filter(|test| test.outcome == TestOutcome::Failed).filter(is_new).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -161,6 +178,22 @@ mod tests {
         let before = "<testcase name='m[@1a]'/><testcase name='m[@2b]'/>";
         assert!(lost_names(before, "<testcase name='m(int)[1]'/><testcase name='m(int)[2]'/>").is_empty());
         assert_eq!(lost_names(before, "<testcase name='m[@3c]'/>"), ["T#m[@2b]"]);
+    }
+
+    #[test]
+    fn only_a_test_that_already_failed_may_fail() {
+        let fails =
+            |class: &str, name: &str| format!("<testcase classname='{class}' name='{name}'><failure/></testcase>");
+        let before = results(&format!(
+            "<testcase name='a'/><testcase name='off'><skipped/></testcase>{}{}",
+            fails("T", "old"),
+            fails("Broken", "x")
+        ));
+        let after = results(&[fails("T", "old"), fails("T", "off"), fails("T", "new"), fails("Broken", "y")].concat());
+        assert_eq!(
+            newly_failing(&before, &after).iter().map(|test| test.full_name()).collect::<Vec<_>>(),
+            ["T#off", "T#new"]
+        );
     }
 
     #[test]

@@ -46,6 +46,9 @@ pub async fn upgrade(project: &Path, options: &Options, then: Then) -> Result<Re
     })?;
     let mut report = migration.report.ok_or_else(|| Error::Bug("the run ended without a report".into()))?;
     if then == Then::Apply && report.verdict.is_success() {
+        if options.cancel.is_cancelled() {
+            return Err(Error::Cancelled);
+        }
         patch::apply(
             &session.snapshot,
             &session.tree_after(&migration.steps)?,

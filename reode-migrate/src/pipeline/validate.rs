@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::assess::Assessment;
 use super::session::Session;
 use crate::error::Error;
-use crate::maven::{self, Build, Diagnostic, DiagnosticKind};
+use crate::maven::{self, Build, Diagnostic, DiagnosticKind, TestResult};
 use crate::progress::count;
 use crate::rules::{self, Step};
 use crate::tree::Tree;
@@ -44,25 +44,7 @@ impl Session {
         {
             return Err(Error::Repository(failure));
         }
-        let failed_in: HashMap<_, _> = build.failed().map(|test| ((&test.module, &test.class), test)).collect();
-        // After a failed build, tests that never ran are no news.
-        for (test, now) in maven::lost(&assessment.baseline.tests, &build.tests)
-            .into_iter()
-            .filter(|(_, now)| build.succeeded || now.is_some())
-        {
-            // A class that fails to set itself up reports that once, under another name.
-            let trace =
-                now.or_else(|| failed_in.get(&(&test.module, &test.class)).copied()).map_or("", |now| &now.trace);
-            let root_cause = trace.lines().rev().find_map(|line| line.strip_prefix("Caused by: "));
-            let how = root_cause.or(trace.lines().next()).unwrap_or(if now.is_some() {
-                "it was skipped"
-            } else {
-                "it did not run"
-            });
-            let message = format!("{} no longer passes: {}", test.full_name(), &how[..how.floor_char_boundary(300)]);
-            diagnostics
-                .push(Diagnostic::new(DiagnosticKind::Test, Some(test.module.clone()), message).with_detail(trace));
-        }
+        diagnostics.extend(test_problems(&assessment.baseline, &build));
         for (module, levels) in &build.classes.levels {
             for (level, (number, example)) in levels.iter().filter(|(level, _)| **level != target) {
                 let message = format!("{} compiled for Java {level}, such as {example}", count(*number, "class file"));
@@ -82,4 +64,31 @@ impl Session {
         self.options.progress.say(format!("JDK {target}, {:.0} s; {outcome}", build.seconds));
         Ok(Validation { steps, build, diagnostics })
     }
+}
+
+fn test_problems(baseline: &Build, build: &Build) -> Vec<Diagnostic> {
+    let problem = |test: &TestResult, what: &str, trace: &str, otherwise: &str| {
+        let root_cause = trace.lines().rev().find_map(|line| line.strip_prefix("Caused by: "));
+        let how = root_cause.or(trace.lines().next()).unwrap_or(otherwise);
+        let message = format!("{} {what}: {}", test.full_name(), &how[..how.floor_char_boundary(300)]);
+        Diagnostic::new(DiagnosticKind::Test, Some(test.module.clone()), message).with_detail(trace)
+    };
+    let failed_in: HashMap<_, _> = build.failed().map(|test| ((&test.module, &test.class), test)).collect();
+    let mut problems = Vec::new();
+    // After a failed build, tests that never ran are no news.
+    for (test, now) in
+        maven::lost(&baseline.tests, &build.tests).into_iter().filter(|(_, now)| build.succeeded || now.is_some())
+    {
+        // A class that fails to set itself up reports that once, under another name.
+        let trace = now.or_else(|| failed_in.get(&(&test.module, &test.class)).copied()).map_or("", |now| &now.trace);
+        problems.push(problem(
+            test,
+            "no longer passes",
+            trace,
+            if now.is_some() { "it was skipped" } else { "it did not run" },
+        ));
+    }
+    let new = maven::newly_failing(&baseline.tests, &build.tests).into_iter();
+    problems.extend(new.map(|test| problem(test, "did not fail before", &test.trace, "it fails")));
+    problems
 }

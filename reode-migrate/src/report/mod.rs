@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{At, Error};
 use crate::progress::count;
 use crate::rules::Step;
-use crate::{Diagnostic, PatchSize, Risk, Target};
+use crate::{Diagnostic, DiagnosticKind, PatchSize, Risk, Target};
 
 /// The version of `report.json`'s format.
 pub const VERSION: u32 = 1;
@@ -220,6 +220,9 @@ impl Report {
             Verdict::Failed if !self.build.succeeded => format!("It does not build on JDK {to}."),
             Verdict::Failed if !tests.lost.is_empty() => {
                 format!("It builds on JDK {to}, but has lost {}.", count(tests.lost.len(), "test"))
+            }
+            Verdict::Failed if self.problems.iter().any(|problem| problem.kind == DiagnosticKind::Test) => {
+                format!("It builds on JDK {to}, but a test fails that did not fail before.")
             }
             Verdict::Failed => format!("It builds on JDK {to}, but is not fit to run on it."),
         }

@@ -47,6 +47,21 @@ fn a_project_that_does_not_build_gets_no_verdict_and_loses_an_old_one() {
 }
 
 #[test]
+fn tests_that_leave_no_reports_get_no_verdict() {
+    let site = Site::with_tests("@Test public void fails() { fail(); }");
+    let silent = "<configuration><reportsDirectory>/tmp/elsewhere</reportsDirectory></configuration>";
+    site.replace(
+        "shop/pom.xml",
+        "</project>",
+        &format!(
+            "<build><plugins><plugin>{}{silent}</plugin></plugins></build></project>",
+            coordinates("org.apache.maven.plugins:maven-surefire-plugin:3.2.5")
+        ),
+    );
+    site.run("shop --to 17").assert(2, "tests ran but wrote no XML reports");
+}
+
+#[test]
 fn an_out_folder_may_not_mix_with_the_projects_files() {
     let site = Site::with_tests("");
     site.run("shop --to 17 --out shop").assert(2, "would mix with the project's files");

@@ -25,6 +25,7 @@ fn what_the_jdk_removed_or_closed_is_replaced() {
         @BeforeClass public static void peeks() throws Exception { assertEquals(0, Old.peek()); }
         @Test public void soap() throws Exception { assertNotNull(Old.message()); }"#,
     );
+    site.write("shop/src/main/java/store/package-info.java", "package store;\n");
     site.write("shop/src/main/java/store/Record.java", "package store;\npublic class Record {}\n");
     site.write(
         "shop/src/main/java/Old.java",

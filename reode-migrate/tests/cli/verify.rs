@@ -54,3 +54,11 @@ fn the_exit_status_decides_and_not_the_log() {
     );
     assert_eq!(report["tests"]["lost"], json!(["PriceTest#passes"]));
 }
+
+#[test]
+fn a_new_test_that_fails_fails_the_upgrade() {
+    let site = upgraded();
+    site.replace("new/src/test/java/PriceTest.java", "@Test", "@Test public void added() { fail(); } @Test");
+    let report = site.judged("verify shop new --to 17", "failed");
+    assert_eq!((&report["tests"]["lost"], &report["tests"]["failed_after"]), (&json!([]), &json!(["PriceTest#added"])));
+}
