@@ -72,9 +72,12 @@ impl Session {
                 return Ok(Some((again.steps, without)));
             }
         }
-        let is_first_build = migration.attempts.iter().filter(|attempt| attempt.steps == migration.steps).count() == 1;
-        let may_be_flaky =
-            is_first_build && last.diagnostics.len() <= FLAKY_AT_MOST && lost_tests().count() == last.diagnostics.len();
+        // Tests that fail in turns are flaky for sure, and earn one more build.
+        let same_steps = migration.attempts.iter().filter(|attempt| attempt.steps == migration.steps);
+        let failures: Vec<_> = same_steps.map(|attempt| fingerprint(&attempt.diagnostics)).collect();
+        let may_be_flaky = (failures.len() == 1 || matches!(&failures[..], [first, second] if first != second))
+            && last.diagnostics.len() <= FLAKY_AT_MOST
+            && lost_tests().count() == last.diagnostics.len();
         if may_be_flaky {
             self.options.progress.say("building once more, in case the tests are flaky");
         }
