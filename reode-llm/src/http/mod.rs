@@ -51,7 +51,12 @@ impl Http {
             return Ok(client.clone());
         }
         // A redirect would carry the key and the prompt to a host that the user did not name.
+        // Another crate may turn reqwest's compression on, and a proxy that compresses holds events back.
         let mut builder = Client::builder()
+            .no_gzip()
+            .no_deflate()
+            .no_brotli()
+            .no_zstd()
             .redirect(redirect::Policy::none())
             .connect_timeout(connect)
             .user_agent(concat!("reode-llm/", env!("CARGO_PKG_VERSION")));
