@@ -57,6 +57,8 @@ impl Reporter for Progress {
     fn on_transaction_start(&self, transaction: &Transaction<PrefixRecord, RepoDataRecord>) {
         self.bar.set_length(transaction.installed_packages().filter_map(|record| record.package_record.size).sum());
         self.bar.set_style(style("{spinner} Installing {prefix} {bar:24} {bytes}/{total_bytes}"));
+        // A small install can be over before the next tick.
+        self.bar.force_draw();
     }
 
     fn on_populate_cache_start(&self, _: usize, record: &RepoDataRecord) -> usize {
