@@ -34,6 +34,11 @@ pub fn qualifier(name: &str) -> &str {
     name.rsplit_once('.').map_or("", |(qualifier, _)| qualifier)
 }
 
+/// How many leading parts two qualified names share.
+pub fn kinship(a: &str, b: &str) -> usize {
+    a.split('.').zip(b.split('.')).take_while(|(a, b)| a == b).count()
+}
+
 impl Java {
     pub fn parse(text: Text) -> Result<Self, Error> {
         let mut parser = Parser::new();

@@ -12,6 +12,11 @@ pub fn pattern(expression: &str) -> Regex {
     Regex::new(expression).expect("a valid regular expression")
 }
 
+/// As much of `text` as fits in `bytes`.
+pub fn head(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}
+
 /// A replacement in decoded text. Its line ends are `\n`; they are written in the file's own style.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Replacement {

@@ -9,7 +9,7 @@ use reode_tools::Output;
 
 use super::diagnostic::normalise;
 use super::{Diagnostic, DiagnosticKind};
-use crate::text::pattern;
+use crate::text::{head, pattern};
 use crate::tree;
 
 /// How much of a failed goal's own output goes into its diagnostic, in lines.
@@ -142,10 +142,7 @@ fn general_failure(lines: &[&str]) -> Diagnostic {
 pub fn clues(log: &str) -> Vec<String> {
     static EXCEPTION: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u:([a-z]\w*\.)+\w*)(Exception|Error): .*"));
     let mut seen = BTreeSet::new();
-    let found = EXCEPTION
-        .find_iter(log)
-        .map(|found| found.as_str())
-        .map(|clue| clue[..clue.floor_char_boundary(MAX_CLUE)].trim_end());
+    let found = EXCEPTION.find_iter(log).map(|found| found.as_str()).map(|clue| head(clue, MAX_CLUE).trim_end());
     found.filter(|clue| seen.insert(normalise(clue))).take(MAX_CLUES).map(str::to_owned).collect()
 }
 

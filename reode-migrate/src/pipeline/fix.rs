@@ -31,7 +31,7 @@ impl Session {
                 Ok(Update::Fixed { steps, withdrawn })
             }
             (Move::GiveUp(why), _) => {
-                // The way that did best is kept: the one that builds, with the fewest problems, and else the latest.
+                // The way that did best is kept: the one that builds, with the fewest problems, and else the first.
                 let ends = migration.attempts.iter().enumerate().filter(|(at, attempt)| {
                     migration.attempts.get(at + 1).is_none_or(|next| !next.steps.starts_with(&attempt.steps))
                 });

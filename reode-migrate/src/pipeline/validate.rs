@@ -11,6 +11,7 @@ use crate::error::Error;
 use crate::maven::{self, Build, Diagnostic, DiagnosticKind, TestResult};
 use crate::progress::count;
 use crate::rules::{self, Step};
+use crate::text::head;
 use crate::tree::Tree;
 
 /// An upgrade's build hangs if it is silent for this long, and for twice as long as the whole baseline took.
@@ -55,11 +56,7 @@ impl Session {
 
         let outcome = match &diagnostics[..] {
             [] => format!("{} passing", count(build.passed(), "test")),
-            [first, ..] => format!(
-                "{}: {}",
-                count(diagnostics.len(), "problem"),
-                &first.message[..first.message.floor_char_boundary(200)]
-            ),
+            [first, ..] => format!("{}: {}", count(diagnostics.len(), "problem"), head(&first.message, 200)),
         };
         self.options.progress.say(format!("JDK {target}, {:.0} s; {outcome}", build.seconds));
         Ok(Validation { steps, build, diagnostics })
@@ -70,7 +67,7 @@ fn test_problems(baseline: &Build, build: &Build) -> Vec<Diagnostic> {
     let problem = |test: &TestResult, what: &str, trace: &str, otherwise: &str| {
         let root_cause = trace.lines().rev().find_map(|line| line.strip_prefix("Caused by: "));
         let how = root_cause.or(trace.lines().next()).unwrap_or(otherwise);
-        let message = format!("{} {what}: {}", test.full_name(), &how[..how.floor_char_boundary(300)]);
+        let message = format!("{} {what}: {}", test.full_name(), head(how, 300));
         Diagnostic::new(DiagnosticKind::Test, Some(test.module.clone()), message).with_detail(trace)
     };
     let failed_in: HashMap<_, _> = build.failed().map(|test| ((&test.module, &test.class), test)).collect();

@@ -6,6 +6,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::{BuildSummary, Report};
 use crate::progress::count;
+use crate::text::head;
 
 /// The most entries of one list on the page; `report.json` has them all.
 const SHOWN: usize = 200;
@@ -144,7 +145,7 @@ fn timeline(report: &Report) -> Markup {
                     }
                     (build(&attempt.build))
                     @match &attempt.first_problem {
-                        Some(first) => td { span.bad { (count(attempt.problems, "problem")) } p.quiet { (&first[..first.floor_char_boundary(300)]) } },
+                        Some(first) => td { span.bad { (count(attempt.problems, "problem")) } p.quiet { (head(first, 300)) } },
                         None => td.good { "passes" },
                     }
                 }

@@ -4,6 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use super::{Plan, Report};
 use crate::progress::{count, printable};
+use crate::text::head;
 
 /// How many problems or violations the summary lists.
 const SHOWN: usize = 5;
@@ -12,7 +13,7 @@ const WIDTH: usize = 400;
 
 fn list<T: Display>(f: &mut Formatter, label: &str, items: &[T]) -> fmt::Result {
     for item in items.iter().take(SHOWN).map(|item| printable(&item.to_string())) {
-        writeln!(f, "  {label:<9} {}", &item[..item.floor_char_boundary(WIDTH)])?;
+        writeln!(f, "  {label:<9} {}", head(&item, WIDTH))?;
     }
     if items.len() > SHOWN { writeln!(f, "  {label:<9} and {} more", items.len() - SHOWN) } else { Ok(()) }
 }

@@ -1,6 +1,6 @@
 //! Reads the rule book, which is the data in `book/`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use regex::Regex;
 use serde::{Deserialize, Deserializer};
@@ -9,7 +9,8 @@ use super::evidence::Evidence;
 use super::remedy::Remedy;
 use crate::error::Error;
 use crate::level::{Level, Target};
-use crate::pom::Pattern;
+use crate::pom::{Artifact, Pattern};
+use crate::version;
 
 /// In the order of preference: raising a library comes before working around it.
 const PAGES: [&str; 7] = [
@@ -65,7 +66,7 @@ pub struct Rule {
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Floor {
-    pub artifacts: Pattern,
+    artifacts: Pattern,
     /// The lowest version that works, from each Java level on.
     needs: BTreeMap<String, String>,
     /// What to raise to, where that is not the floor itself.
@@ -73,14 +74,28 @@ pub struct Floor {
     raise: BTreeMap<String, String>,
 }
 
-impl Floor {
-    /// The floor at `target`, and the version to raise to.
-    pub fn at(&self, target: Target) -> Option<(&str, &str)> {
+/// A floor, at one target.
+pub struct Needed<'a> {
+    pub artifacts: &'a Pattern,
+    pub lowest: &'a str,
+    pub raise_to: &'a str,
+}
+
+impl Needed<'_> {
+    /// The first of `uses` that is below the floor.
+    pub fn unmet_by<'u>(&self, uses: &'u BTreeSet<Artifact>) -> Option<&'u Artifact> {
+        uses.iter().find(|used| self.artifacts.matches(used) && version::is_below(&used.version, self.lowest))
+    }
+}
+
+impl Rule {
+    pub fn floor_at(&self, target: Target) -> Option<Needed<'_>> {
         fn latest(versions: &BTreeMap<String, String>, target: Target) -> Option<&str> {
             versions.range(..=target.to_string()).next_back().map(|(_, version)| version.as_str())
         }
-        let needs = latest(&self.needs, target)?;
-        Some((needs, latest(&self.raise, target).unwrap_or(needs)))
+        let Floor { artifacts, needs, raise } = self.floor.as_ref()?;
+        let lowest = latest(needs, target)?;
+        Some(Needed { artifacts, lowest, raise_to: latest(raise, target).unwrap_or(lowest) })
     }
 }
 
@@ -116,7 +131,7 @@ impl Book {
                 toml::from_str(page).map_err(|error| Error::Bug(format!("rule book: {error}")))?;
             let in_force = |rule: &Rule| {
                 (rule.since..=rule.until.unwrap_or(Level::MAX)).contains(&target.level())
-                    && rule.floor.as_ref().is_none_or(|floor| floor.at(target).is_some())
+                    && (rule.floor.is_none() || rule.floor_at(target).is_some())
             };
             book.rules.extend(rule.into_iter().filter(in_force));
             book.incompatibilities.extend(incompatible.into_iter().filter(|known| known.since <= target.level()));

@@ -154,11 +154,11 @@ impl<'a> Draft<'a> {
         if modules.is_empty() {
             return Ok(false);
         }
-        let floor = rule.floor.as_ref().and_then(|floor| Some((floor, floor.at(self.book.target)?)));
-        let raise = floor.map(|(floor, (needs, to))| Remedy::Raise {
+        let floor = rule.floor_at(self.book.target);
+        let raise = floor.as_ref().map(|floor| Remedy::Raise {
             artifacts: floor.artifacts.clone(),
-            below: needs.to_owned(),
-            to: to.to_owned(),
+            below: floor.lowest.to_owned(),
+            to: floor.raise_to.to_owned(),
         });
         let mut edits = Vec::new();
         for remedy in raise.iter().chain(&rule.remedy) {
@@ -185,7 +185,7 @@ impl<'a> Draft<'a> {
             return Ok(false);
         }
         let fill = |text: &str| remedy::fill(text, self.book.target, &trigger.captures);
-        let raised = floor.map(|(_, (_, to))| format!(" Raised to {to}.")).unwrap_or_default();
+        let raised = floor.map(|floor| format!(" Raised to {}.", floor.raise_to)).unwrap_or_default();
         let (reason, caution) = (fill(&rule.reason) + &raised, rule.caution.as_deref().map(fill));
         let flags = rule
             .remedy

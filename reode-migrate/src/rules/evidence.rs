@@ -12,7 +12,6 @@ use crate::error::Error;
 use crate::pom::Pattern;
 use crate::project::{Module, Project};
 use crate::text::pattern;
-use crate::version;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -93,11 +92,8 @@ impl Rule {
         if code.is_some() && sightings.in_module(self, project, module).next().is_none() {
             return Ok(false);
         }
-        if let Some((floor, (needs, _))) = self.floor.as_ref().and_then(|floor| Some((floor, floor.at(book.target)?)))
-            && !project
-                .uses(module)?
-                .iter()
-                .any(|used| floor.artifacts.matches(used) && version::is_below(&used.version, needs))
+        if let Some(floor) = self.floor_at(book.target)
+            && floor.unmet_by(project.uses(module)?).is_none()
         {
             return Ok(false);
         }

@@ -15,7 +15,6 @@ use crate::maven::{Diagnostic, DiagnosticKind};
 use crate::pom::Artifact;
 use crate::project::{Module, Project};
 use crate::text::pattern;
-use crate::version;
 
 /// A removed API that the project uses, or a library or plugin below the target's floor.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,15 +41,15 @@ pub fn risks(book: &Book, project: &Project) -> Result<Vec<Risk>, Error> {
                 continue;
             }
             let risk = |message, file: &str, line| Risk { rule: rule.id.clone(), message, file: file.to_owned(), line };
-            match rule.floor.as_ref().and_then(|floor| Some((floor, floor.at(book.target)?.0))) {
-                Some((floor, needs)) => {
-                    let below = project
-                        .uses(module)?
-                        .iter()
-                        .find(|used| floor.artifacts.matches(used) && version::is_below(&used.version, needs));
-                    risks.extend(below.map(|used| {
+            match rule.floor_at(book.target) {
+                Some(floor) => {
+                    risks.extend(floor.unmet_by(project.uses(module)?).map(|used| {
                         let (file, line) = declaration(module, used);
-                        risk(format!("{used} is below {needs}, its floor for Java {}", book.target), &file, line)
+                        risk(
+                            format!("{used} is below {}, its floor for Java {}", floor.lowest, book.target),
+                            &file,
+                            line,
+                        )
                     }));
                 }
                 None => risks.extend(

@@ -115,11 +115,12 @@ pub fn follow_moves(case: &Case) -> Changes {
                 text.as_str().contains(qualifier(class)) && text.as_str().contains(simple_name(class))
             };
             for old in dropped.keys().filter(is_named) {
-                let kinship = |new: &str| old.split('.').zip(new.split('.')).take_while(|(a, b)| a == b).count();
                 let heirs: Vec<_> = gained
                     .keys()
                     .filter(|new| {
-                        simple_name(new) == simple_name(old) && kinship(new) >= 3 && !new.contains(".reactive.")
+                        simple_name(new) == simple_name(old)
+                            && java::kinship(old, new) >= 3
+                            && !new.contains(".reactive.")
                     })
                     .collect();
                 if let [heir] = heirs[..] {

@@ -8,8 +8,8 @@ pub fn import(java: &Java, name: &str) -> Vec<Replacement> {
     if java.imports().any(|import| import.name == name) {
         return Vec::new();
     }
-    let kinship = |other: &str| name.split('.').zip(other.split('.')).take_while(|(a, b)| a == b).count();
-    let neighbour = java.imports().max_by_key(|import| (!import.is_static, kinship(import.name), import.name < name));
+    let neighbour =
+        java.imports().max_by_key(|import| (!import.is_static, java::kinship(name, import.name), import.name < name));
     let package = java::children(java.root()).find(|node| node.kind() == "package_declaration");
     vec![match (neighbour, package) {
         (Some(next), _) if next.name > name => {

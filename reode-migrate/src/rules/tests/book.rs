@@ -125,13 +125,12 @@ async fn every_version_that_a_rule_writes_is_published() {
                 .split_whitespace()
                 .chain(case.plugin.as_deref())
                 .map(|used| Artifact::from(used.to_owned()).id);
-            if let Some((floor, (_, to))) = rule.floor.as_ref().and_then(|floor| Some((floor, floor.at(book.target)?)))
-            {
+            if let Some(floor) = rule.floor_at(book.target) {
                 written.extend(
                     examples
                         .chain(floor.artifacts.plain_ids())
                         .filter(|id| floor.artifacts.names(id))
-                        .map(|id| format!("{id}:{to}")),
+                        .map(|id| format!("{id}:{}", floor.raise_to)),
                 );
             }
             for remedy in &rule.remedy {
