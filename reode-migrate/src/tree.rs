@@ -11,7 +11,7 @@ use walkdir::{DirEntry, WalkDir};
 use crate::error::{At, Error};
 use crate::text::{Splice, spliced};
 
-/// A recorded change to one file. A file that is not there counts as empty.
+/// A recorded change to one file. A file that is not there counts as empty, and one that is left empty is removed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileEdit {
     pub path: String,
@@ -53,7 +53,7 @@ impl Tree {
         self.files.contains(path)
     }
 
-    /// The files that differ from the folder, with their contents.
+    /// The files that differ from the folder, with their contents; none for a file that is removed.
     pub fn edited(&self) -> impl Iterator<Item = (&str, &[u8])> {
         self.edited.iter().map(|(path, bytes)| (path.as_str(), &**bytes))
     }
@@ -77,7 +77,9 @@ impl Tree {
     fn edit(&mut self, edit: &FileEdit) -> Result<(), Error> {
         let misfit = || io::Error::other("a recorded edit does not fit the file");
         let bytes = spliced(&self.read(&edit.path)?, &edit.splices).ok_or_else(misfit).at(&edit.path)?;
-        if !self.contains(&edit.path) {
+        if bytes.is_empty() && !edit.splices.is_empty() {
+            Arc::make_mut(&mut self.files).remove(&edit.path);
+        } else if !self.contains(&edit.path) {
             Arc::make_mut(&mut self.files).insert(edit.path.clone());
         }
         self.edited.insert(edit.path.clone(), bytes.into());

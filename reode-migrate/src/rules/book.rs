@@ -119,13 +119,15 @@ struct Page {
 #[derive(Debug)]
 pub struct Book {
     pub target: Target,
+    /// Whether to move from javax to jakarta even if the target does not need it.
+    pub jakarta: bool,
     pub rules: Vec<Rule>,
     pub incompatibilities: Vec<Incompatibility>,
 }
 
 impl Book {
     pub fn open(target: Target) -> Result<Self, Error> {
-        let mut book = Self { target, rules: Vec::new(), incompatibilities: Vec::new() };
+        let mut book = Self { target, jakarta: false, rules: Vec::new(), incompatibilities: Vec::new() };
         for page in PAGES {
             let Page { rule, incompatible } =
                 toml::from_str(page).map_err(|error| Error::Bug(format!("rule book: {error}")))?;
