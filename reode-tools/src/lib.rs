@@ -33,11 +33,22 @@
 compile_error!("reode-tools needs Linux or macOS; on Windows, use WSL 2");
 
 mod cache;
+mod policy;
 mod process;
 mod program;
+mod retrieval;
 mod sandbox;
+mod store;
+mod tool;
 
 pub use cache::{CacheError, cache_dir};
+pub use policy::{Access, Decision, Effect, Permissions, PolicyChain, PolicyError, Rule};
 pub use process::{Command, CommandError, Exit, Output};
 pub use program::{Installed, Program, ProgramError};
+pub use retrieval::{Passage, Reranker, RetrievalError, RetrievalMode, Retriever, RetrieverSettings};
 pub use sandbox::{Guarantee, Isolation, Sandbox, SandboxBuilder, SandboxError, UnknownIsolation};
+pub use store::{ConversationStore, MemoryConversations, StoreError};
+pub use tool::{BrokenTool, FnTool, Tool, ToolError, ToolOutput, Toolbox, ToolboxError};
+
+/// The cause of a failure in code that the caller supplied.
+pub type BoxError = Box<dyn std::error::Error + Send + Sync>;

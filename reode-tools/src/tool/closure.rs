@@ -1,0 +1,105 @@
+//! A tool from a closure.
+
+use std::{fmt, pin::Pin, sync::Arc};
+
+use async_trait::async_trait;
+use reode_llm::{Arguments, ToolSpec};
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+
+use super::{Tool, ToolError, ToolOutput};
+
+type Call = Pin<Box<dyn Future<Output = Result<ToolOutput, ToolError>> + Send>>;
+type Start = dyn Fn(&Arguments) -> serde_json::Result<Call> + Send + Sync;
+
+/// A tool whose schema is derived from the argument of a closure. Clones share both.
+///
+/// ```
+/// use reode_tools::{FnTool, Tool, ToolError};
+///
+/// #[derive(serde::Deserialize, schemars::JsonSchema)]
+/// struct Divide {
+///     dividend: i64,
+///     divisor: i64,
+/// }
+///
+/// let divide = FnTool::new("divide", "Divides two integers", |Divide { dividend, divisor }| async move {
+///     let quotient = dividend.checked_div(divisor).ok_or(ToolError::failed("choose another divisor"))?;
+///     Ok(quotient.to_string())
+/// });
+/// assert!(divide.read_only().is_read_only());
+/// ```
+#[derive(Clone)]
+pub struct FnTool {
+    spec: ToolSpec,
+    start: Arc<Start>,
+    read_only: bool,
+    submission: bool,
+}
+
+impl FnTool {
+    /// A tool whose arguments are the fields of the struct `A`.
+    pub fn new<A, O, F>(
+        name: impl Into<String>,
+        description: impl Into<String>,
+        run: impl Fn(A) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        A: DeserializeOwned + JsonSchema,
+        O: Into<ToolOutput>,
+        F: Future<Output = Result<O, ToolError>> + Send + 'static,
+    {
+        Self::with_spec(ToolSpec::of::<A>(name, description), run)
+    }
+
+    /// A tool whose schema is known only at run time. `A` may be `serde_json::Value`.
+    pub fn with_spec<A, O, F>(spec: ToolSpec, run: impl Fn(A) -> F + Send + Sync + 'static) -> Self
+    where
+        A: DeserializeOwned,
+        O: Into<ToolOutput>,
+        F: Future<Output = Result<O, ToolError>> + Send + 'static,
+    {
+        let start = move |arguments: &Arguments| {
+            let running = run(arguments.parse()?);
+            Ok(Box::pin(async move { running.await.map(Into::into) }) as Call)
+        };
+        Self { spec, start: Arc::new(start), read_only: false, submission: false }
+    }
+
+    /// Declares that it changes nothing. See [`Tool::is_read_only`].
+    #[must_use]
+    pub fn read_only(self) -> Self {
+        Self { read_only: true, ..self }
+    }
+
+    /// Declares that calling it is the commit. See [`Tool::is_submission`].
+    #[must_use]
+    pub fn submission(self) -> Self {
+        Self { submission: true, ..self }
+    }
+}
+
+#[async_trait]
+impl Tool for FnTool {
+    fn spec(&self) -> &ToolSpec {
+        &self.spec
+    }
+
+    fn is_read_only(&self) -> bool {
+        self.read_only
+    }
+
+    fn is_submission(&self) -> bool {
+        self.submission
+    }
+
+    async fn call(&self, arguments: &Arguments) -> Result<ToolOutput, ToolError> {
+        (self.start)(arguments).map_err(|error| ToolError::Failed(format!("Invalid arguments: {error}")))?.await
+    }
+}
+
+impl fmt::Debug for FnTool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("FnTool").field(&self.spec.name()).finish()
+    }
+}
