@@ -1,10 +1,10 @@
-use std::fmt;
+use std::{fmt, sync::Arc};
 
 use crate::{Check, Verdict};
 
 /// Runs checks on submissions of type `T`.
 pub struct Judge<T: ?Sized> {
-    checks: Vec<Box<dyn Check<T>>>,
+    checks: Vec<Arc<dyn Check<T>>>,
 }
 
 impl<T: ?Sized> Judge<T> {
@@ -16,8 +16,12 @@ impl<T: ?Sized> Judge<T> {
     /// Adds a check.
     #[must_use]
     pub fn check(mut self, check: impl Check<T> + 'static) -> Self {
-        self.checks.push(Box::new(check));
+        self.checks.push(Arc::new(check));
         self
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.checks.is_empty()
     }
 
     /// Runs every check, so that one verdict has all that needs fixing.
@@ -35,6 +39,12 @@ impl<T: ?Sized> Judge<T> {
             Some(cause) => Verdict::Unjudged(cause),
             None => Verdict::Pass,
         }
+    }
+}
+
+impl<T: ?Sized> Clone for Judge<T> {
+    fn clone(&self) -> Self {
+        Self { checks: self.checks.clone() }
     }
 }
 

@@ -1,4 +1,4 @@
-//! Checks and verdicts for the work of agents.
+//! Checks, rubrics and verdicts for the work of agents.
 //!
 //! A [`Check`] looks at a submission and returns [`Finding`]s. A [`Judge`] runs its checks and gives one [`Verdict`]:
 //! pass, fail with every finding, or could not judge. A check that cannot run never counts as a pass.
@@ -16,11 +16,56 @@
 //! let verdict = judge.judge("fn main() {\n    // TODO\n}");
 //! assert_eq!(verdict.findings()[0].to_string(), "main.rs:2: work is left [no-todo]");
 //! ```
+//!
+//! A [`Grader`] judges a JSON payload with its task and evidence. Checks and a JSON Schema come first, and can fail it
+//! without a call. Then a model, or a [`Panel`] of them, scores each criterion of a [`Rubric`], and code does the
+//! arithmetic.
+//!
+//! ```
+//! use reode_judge::{Criterion, Grader, Rubric, Submission};
+//! use reode_llm::Budget;
+//! use serde_json::json;
+//!
+//! # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! // let model = reode_llm::Model::from_env("glm-5")?;
+//! let model = reode_judge::scripted(|_, _| (2, "The invoice says 120.".into())).model();
+//!
+//! let rubric = Rubric::new([Criterion::new("accurate", "Every figure is in the evidence").hard()]);
+//! let budget = Budget::tokens(100_000);
+//! let grader = Grader::new().schema(&json!({"required": ["total"]}))?.rubric(rubric, model)?.with_budget(&budget)?;
+//!
+//! let submission = Submission::new("Read the invoice", json!({"total": 210})).evidence(["Total due: 120"]);
+//! let grading = grader.grade(&submission).await;
+//! assert_eq!(grading.verdict.to_string(), "failed:\n- The invoice says 120. [accurate]");
+//! # Ok(()) }
+//! ```
 
 mod check;
+mod error;
+mod grader;
+mod grading;
 mod judge;
+mod panel;
+mod prompt;
+mod rubric;
+mod schema;
+mod scoring;
+mod script;
+mod submission;
+mod tally;
 mod verdict;
+mod vote;
 
 pub use check::{Check, CheckError};
+pub use error::Error;
+pub use grader::Grader;
+pub use grading::Grading;
 pub use judge::Judge;
+pub use panel::Panel;
+pub use rubric::{Criterion, Grade, Rubric};
+pub use schema::Schema;
+pub use scoring::Scorecard;
+pub use script::{scripted, scripted_answer};
+pub use submission::Submission;
 pub use verdict::{Finding, Verdict};
+pub use vote::{Abstention, Cause, Vote};

@@ -38,16 +38,16 @@ impl fmt::Display for Finding {
     }
 }
 
-/// What a [`Judge`](crate::Judge) decided.
+/// What a [`Judge`](crate::Judge) or a [`Grader`](crate::Grader) decided.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[must_use]
 pub enum Verdict {
-    /// Every check ran and found nothing.
+    /// Every check ran and found nothing, and any rubric is met.
     Pass,
-    /// At least one check found something. The findings are in the order of the checks.
+    /// A check found something, or the rubric is not met. The findings are in the order of the checks or criteria.
     Fail(Vec<Finding>),
-    /// Nothing was found, but a check could not run, for this reason.
+    /// Nothing was found, but a check could not run or the panel gave no grade, for this reason.
     Unjudged(String),
 }
 
@@ -62,6 +62,20 @@ impl Verdict {
         match self {
             Self::Fail(findings) => findings,
             Self::Pass | Self::Unjudged(_) => &[],
+        }
+    }
+}
+
+/// A failure is written with one finding on each line, as feedback for the author of the submission.
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Pass => f.write_str("passed"),
+            Self::Fail(findings) => {
+                f.write_str("failed:")?;
+                findings.iter().try_for_each(|finding| write!(f, "\n- {finding}"))
+            }
+            Self::Unjudged(cause) => write!(f, "could not be judged: {cause}"),
         }
     }
 }
