@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 
 use crate::error::{At, Error};
 use crate::options::Options;
-use crate::tree::Tree;
+use crate::tree::{self, Tree};
 
 /// How long an interrupted run is kept.
 const KEPT_FOR: Duration = Duration::from_secs(14 * 24 * 3600);
@@ -24,26 +24,37 @@ pub struct Inputs {
     /// REODE's version, which is also the version of this file and of the state in the journal.
     version: String,
     options: String,
-    project: String,
+    pub project: String,
 }
 
 impl Inputs {
     pub fn new(snapshot: &Tree, options: &Options, out: &Path) -> Result<Self, Error> {
-        let Options { target, from, settings, allowed_hosts, isolation, timeout, out: _, progress: _, cancel: _ } =
-            options;
+        let Options { target, from, allowed_hosts, isolation, timeout, jakarta, .. } = options;
         let mut files = Sha256::new();
-        for path in snapshot.files() {
-            let bytes = snapshot.read(path)?;
-            files.update(format!("{path}\0{}\0", bytes.len()));
-            files.update(bytes);
+        for entry in tree::sources(snapshot.root()) {
+            let entry = entry?;
+            let (path, kind) = (entry.path(), entry.file_type());
+            files.update(path.strip_prefix(snapshot.root()).unwrap_or(path).as_os_str().as_encoded_bytes());
+            if kind.is_file() {
+                let (mut file, facts) = (File::open(path).at(path)?, fs::metadata(path).at(path)?);
+                files.update(format!("\0{} {}\0", facts.len(), facts.permissions().mode() & 0o100));
+                std::io::copy(&mut file, &mut files).at(path)?;
+            } else {
+                files.update(format!("\0{:?}\0", fs::read_link(path).ok()));
+            }
         }
+        let settings = options.settings_digest();
         // Two builds between releases share a version number, but not the time at which they were made.
         let built = std::env::current_exe().and_then(fs::metadata).and_then(|program| program.modified()).ok();
         Ok(Self {
             version: format!("{} {built:?}", env!("CARGO_PKG_VERSION")),
-            options: format!("{target} {from:?} {settings:?} {allowed_hosts:?} {isolation} {timeout:?} {out:?}"),
+            options: format!("{target} {from:?} {settings} {allowed_hosts:?} {isolation} {timeout:?} {jakarta} {out:?}"),
             project: format!("{:x}", files.finalize()),
         })
+    }
+
+    pub fn digest(&self) -> String {
+        format!("{:x}", Sha256::digest([&*self.version, &self.options, &self.project].join("\0")))
     }
 }
 
@@ -150,7 +161,7 @@ fn lock(folder: &Path) -> std::io::Result<File> {
 /// Removes a folder as far as that is possible, even where a build has made parts of it read-only.
 pub fn remove(folder: &Path) {
     if fs::remove_dir_all(folder).is_err() {
-        for entry in crate::tree::walk(folder, |entry| entry.file_type().is_dir()).flatten() {
+        for entry in tree::walk(folder, |entry| entry.file_type().is_dir()).flatten() {
             fs::set_permissions(entry.path(), Permissions::from_mode(0o700)).ok();
         }
         fs::remove_dir_all(folder).ok();

@@ -62,6 +62,17 @@ pub enum Error {
         /// The patch, which is kept.
         patch: PathBuf,
     },
+    /// A batch's project cannot be fetched.
+    #[error("cannot fetch {url}: {cause}")]
+    Git {
+        /// The repository, without a password.
+        url: String,
+        /// What git said.
+        cause: String,
+    },
+    /// Two of a batch's projects would share an out folder.
+    #[error("{0} and {1} would get the same name; leave one of them out")]
+    SameName(String, String),
     /// The integrity rules could not be checked.
     #[error("the integrity rules could not be checked: {0}")]
     Unjudged(String),

@@ -1,12 +1,13 @@
 //! Upgrades a Java Maven project, and proves that nothing broke.
 //!
-//! The `reode-migrate` command is a thin layer over three functions:
+//! The `reode-migrate` command is a thin layer over four functions:
 //!
 //! | Function | Job |
 //! |---|---|
 //! | [`upgrade`] | Upgrades a copy of a project, and gives a [`Report`] with a [`Verdict`] and a patch |
 //! | [`plan`] | Says what an upgrade would start with, without building |
 //! | [`verify`] | Holds anyone's upgrade to the same standard |
+//! | [`batch::run`] | Upgrades many projects, and writes one table |
 //!
 //! ```
 //! use reode_migrate::{Error, Options, Then, upgrade};
@@ -27,6 +28,7 @@
 //! They need tokio's multi-threaded runtime. JDKs, Maven and bubblewrap are installed into the user's cache if the
 //! machine does not have them.
 
+pub mod batch;
 mod checkpoint;
 mod error;
 mod integrity;
@@ -35,6 +37,7 @@ mod level;
 mod maven;
 mod mirror;
 mod options;
+mod out;
 mod patch;
 mod pipeline;
 mod pom;

@@ -1,7 +1,9 @@
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use reode_tools::Isolation;
+use sha2::{Digest, Sha256};
 use tokio_util::sync::CancellationToken;
 
 use crate::{Progress, Target};
@@ -18,12 +20,19 @@ pub struct Options {
     pub out: Option<PathBuf>,
     /// The user's Maven settings. By default `~/.m2/settings.xml`, if it is there.
     pub settings: Option<PathBuf>,
-    /// Loopback or private hosts at which a repository that the project names may be asked. None by default.
+    /// Each `HOST` or `HOST:PORT` that builds and tests may reach, and at which a repository that the project names may
+    /// be asked although the address is private. None by default.
     pub allowed_hosts: Vec<String>,
     /// What isolates the builds. By default, the sandbox.
     pub isolation: Isolation,
     /// The longest that one build may take. 30 minutes by default.
     pub timeout: Duration,
+    /// How many cores to count on. With two, the baseline and the first proof run side by side. All by default.
+    pub cores: NonZeroUsize,
+    /// Whether an earlier run's baseline, or in a batch its verdict, is used if the inputs are the same. On by default.
+    pub reuse: bool,
+    /// Whether to move from javax to jakarta even if the target does not need it. Off by default.
+    pub jakarta: bool,
     /// Where progress goes. Nowhere by default.
     pub progress: Progress,
     /// Ends the run and its processes, with [`Error::Cancelled`](crate::Error::Cancelled).
@@ -41,8 +50,23 @@ impl Options {
             allowed_hosts: Vec::new(),
             isolation: Isolation::default(),
             timeout: Duration::from_secs(30 * 60),
+            cores: std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
+            reuse: true,
+            jakarta: false,
             progress: Progress::default(),
             cancel: CancellationToken::new(),
         }
+    }
+
+    /// The settings file that is in force.
+    pub(crate) fn settings_file(&self) -> Option<PathBuf> {
+        let usual = || std::env::home_dir().map(|home| home.join(".m2/settings.xml")).filter(|file| file.exists());
+        self.settings.clone().or_else(usual)
+    }
+
+    /// Changes whenever the settings in force do.
+    pub(crate) fn settings_digest(&self) -> String {
+        let bytes = self.settings_file().and_then(|file| std::fs::read(file).ok()).unwrap_or_default();
+        format!("{:x}", Sha256::digest(bytes))
     }
 }

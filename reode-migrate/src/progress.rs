@@ -11,6 +11,8 @@ pub struct Progress {
     bars: MultiProgress,
     status: ProgressBar,
     shown: bool,
+    /// In a batch, the project's name and a colon.
+    project: String,
 }
 
 impl Default for Progress {
@@ -19,6 +21,7 @@ impl Default for Progress {
             bars: MultiProgress::with_draw_target(ProgressDrawTarget::hidden()),
             status: ProgressBar::hidden(),
             shown: false,
+            project: String::new(),
         }
     }
 }
@@ -26,14 +29,22 @@ impl Default for Progress {
 impl Progress {
     /// Standard error: a line for each result, and on a terminal a live line for what is running.
     pub fn stderr() -> Self {
-        let bars = MultiProgress::new();
+        Self::on(MultiProgress::new(), String::new())
+    }
+
+    /// The same place, with a live line of its own and `name` on every line.
+    pub(crate) fn of_project(&self, name: &str) -> Self {
+        if self.shown { Self::on(self.bars.clone(), printable(&format!("{name}: "))) } else { Self::default() }
+    }
+
+    fn on(bars: MultiProgress, project: String) -> Self {
         let style = ProgressStyle::with_template("{spinner} {prefix} {elapsed} {wide_msg}");
         let status =
             bars.add(ProgressBar::new_spinner().with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner())));
         if stderr().is_terminal() {
             status.enable_steady_tick(Duration::from_millis(120));
         }
-        Self { bars, status, shown: true }
+        Self { bars, status, shown: true, project }
     }
 
     pub(crate) fn bars(&self) -> &MultiProgress {
@@ -42,18 +53,19 @@ impl Progress {
 
     pub(crate) fn stage(&self, stage: &str) {
         self.status.set_prefix(stage.to_owned());
-        self.status.set_message("");
+        self.status.set_message(self.project.clone());
     }
 
     pub(crate) fn detail(&self, detail: String) {
-        self.status.set_message(printable(&detail));
+        self.status.set_message(self.project.clone() + &printable(&detail));
     }
 
     /// A line that stays, under the name of the current stage.
     pub(crate) fn say(&self, line: impl AsRef<str>) {
         if self.shown {
+            let (stage, line) = (self.status.prefix(), printable(line.as_ref()));
             // A closed pipe must not end the run.
-            self.bars.suspend(|| writeln!(stderr(), "{:>9}  {}", self.status.prefix(), printable(line.as_ref())).ok());
+            self.bars.suspend(|| writeln!(stderr(), "{stage:>9}  {}{line}", self.project).ok());
         }
     }
 

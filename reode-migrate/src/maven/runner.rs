@@ -1,10 +1,10 @@
 //! Maven in the sandbox, with the mirror as its only repository.
 
 use std::ffi::OsString;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
-use std::{env, fs};
 
 use reode_tools::{Command, Guarantee, Output, Sandbox, SandboxBuilder};
 use tokio::runtime::Handle;
@@ -35,11 +35,10 @@ pub struct Maven {
 impl Maven {
     pub async fn start(options: &Options, cache: &Path) -> Result<Self, Error> {
         let maven = toolchain::maven(options.progress.bars()).await?;
-        let usual_settings = || env::home_dir().map(|home| home.join(".m2/settings.xml")).filter(|file| file.exists());
         let config = MirrorConfig {
             cache: cache.join("maven"),
             maven_home: maven.home.clone(),
-            user_settings: options.settings.clone().or_else(usual_settings),
+            user_settings: options.settings_file(),
             allowed_hosts: options.allowed_hosts.clone(),
         };
         let mirror = Arc::new(Mirror::start(config).await?);
@@ -80,6 +79,18 @@ impl Maven {
         self.mirror.failures().iter().find(|failure| failure.trusted).map(ToString::to_string)
     }
 
+    /// Changes whenever the programs or the settings of a build on `jdk` do.
+    pub async fn identity(&self, jdk: Level) -> Result<String, Error> {
+        let stamp = |file: PathBuf| (fs::metadata(&file).and_then(|file| file.modified()).ok(), file);
+        let files = [self.jdk(jdk).await?.home.join("bin/java"), self.maven.home.join("conf/settings.xml")];
+        Ok(format!("{:?} {}", files.map(stamp), self.options.settings_digest()))
+    }
+
+    async fn jdk(&self, level: Level) -> Result<Tool, Error> {
+        let Options { cancel, progress, .. } = &self.options;
+        cancel.run_until_cancelled(toolchain::jdk(level, progress.bars())).await.ok_or(Error::Cancelled)?
+    }
+
     pub(super) fn options(&self) -> &Options {
         &self.options
     }
@@ -106,7 +117,7 @@ impl Maven {
         patience: Duration,
     ) -> Result<(Output, Vec<Guarantee>), Error> {
         let Options { timeout, cancel, progress, .. } = &self.options;
-        let jdk = cancel.run_until_cancelled(toolchain::jdk(jdk, progress.bars())).await.ok_or(Error::Cancelled)??;
+        let jdk = self.jdk(jdk).await?;
         let mut cached = if reads_local_repository(project) { Vec::new() } else { self.mirror.cache_dirs() };
         cached.retain(|folder| !folder.to_string_lossy().contains(','));
         let sandbox = self.sandbox(scratch, &[&jdk.mounts[..], &cached].concat()).await?;

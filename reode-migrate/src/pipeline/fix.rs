@@ -55,7 +55,7 @@ impl Session {
 
         // What the build newly printed can explain a test whose own trace does not.
         let lost_tests = || last.diagnostics.iter().filter(|diagnostic| diagnostic.kind == DiagnosticKind::Test);
-        let news = last.build.clues.iter().filter(|clue| !assessment.baseline.clues.contains(clue));
+        let news = last.build.clues.iter().filter(|clue| !assessment.baseline.build.clues.contains(clue));
         let clues: Vec<_> = lost_tests()
             .take(1)
             .flat_map(|test| news.clone().map(|clue| Diagnostic::new(DiagnosticKind::Test, test.file.clone(), clue)))

@@ -19,7 +19,7 @@ impl Session {
     /// on was of a fresh copy of `recorded`, so the integrity rule that compares the two makes it one of `upgraded`.
     pub fn measure(&self, migration: &Migration, upgraded: &Tree, recorded: Option<&Tree>) -> Result<Report, Error> {
         let (assessment, Validation { build, diagnostics, .. }) = (migration.assessment()?, migration.current()?);
-        let (analysis, baseline, target) = (&assessment.analysis, &assessment.baseline, self.options.target);
+        let (analysis, baseline, target) = (&assessment.analysis, &assessment.baseline.build, self.options.target);
         let before = self.original(analysis)?;
         let after = before.reopen(upgraded.clone(), target.level())?;
 
@@ -71,6 +71,9 @@ impl Session {
             sandbox: build.guarantees.iter().map(ToString::to_string).collect(),
             seconds: self.seconds(),
             cost_usd: Some(0.0),
+            baseline_reused: assessment.baseline.reused,
+            // What `verify` judged is not among them.
+            inputs: recorded.map(|_| self.inputs.digest()).unwrap_or_default(),
         };
         report.write()?;
         Ok(report)

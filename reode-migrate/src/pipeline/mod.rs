@@ -1,8 +1,10 @@
 //! The upgrade as a graph: assess, plan, transform, validate, then fix and validate while it fails, then measure.
 
 mod assess;
+mod baseline;
 mod fix;
 mod measure;
+mod reuse;
 mod session;
 mod state;
 mod validate;
@@ -13,11 +15,12 @@ use std::sync::Arc;
 use reode_graph::{Context, END, EventKind, Graph, Journal, RunError, START};
 
 use self::session::Session;
+pub use self::session::project_folder;
 use self::state::{Migration, Update};
-use crate::checkpoint::{Earlier, Inputs};
+use crate::checkpoint::Earlier;
 use crate::error::Error;
 use crate::options::Options;
-use crate::patch;
+use crate::{out, patch};
 use crate::progress::count;
 use crate::report::{Change, Plan, Report};
 use crate::rules::{Draft, Step};
@@ -78,9 +81,9 @@ pub async fn plan(project: &Path, options: &Options) -> Result<Plan, Error> {
 /// # Errors
 /// When one of the projects or the machine cannot be used.
 pub async fn verify(before: &Path, after: &Path, options: &Options) -> Result<Report, Error> {
-    let after = session::project_folder(after)?;
+    let after = project_folder(after)?;
     let session = Session::open_beside(before, &after, options).await?;
-    session.clear_out()?;
+    out::clear(session.workspace.out())?;
     let upgraded: Tree = session.workspace.snapshot(&after, "after")?;
     session::check_poms(&upgraded)?;
     options.progress.stage("assess");
@@ -94,8 +97,8 @@ pub async fn verify(before: &Path, after: &Path, options: &Options) -> Result<Re
 
 /// Runs the graph, from where an interrupted run of the same command left off.
 async fn run(session: &Arc<Session>) -> Result<Migration, Error> {
-    let Session { workspace, options, snapshot, .. } = &**session;
-    let earlier = workspace.folder.adopt(&Inputs::new(snapshot, options, workspace.out())?)?;
+    let Session { workspace, options, inputs, .. } = &**session;
+    let earlier = workspace.folder.adopt(inputs)?;
     let journal = Journal::sqlite(workspace.folder.journal()).await.map_err(RunError::from)?;
     let durable = graph(session)?.durable(&journal, "upgrade");
     options.progress.stage("resume");
@@ -111,7 +114,7 @@ async fn run(session: &Arc<Session>) -> Result<Migration, Error> {
             if let Earlier::Outdated(what) = earlier {
                 options.progress.say(format!("{what} changed since a run was interrupted; starting afresh"));
             }
-            session.clear_out()?;
+            out::clear(session.workspace.out())?;
         }
     }
     let progress = options.progress.clone();

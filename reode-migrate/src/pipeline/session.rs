@@ -1,25 +1,25 @@
 //! What all the nodes of one run share.
 
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Instant;
-use std::{env, fs, io};
 
 use tokio::runtime::{Handle, RuntimeFlavor};
 
 use super::assess::Analysis;
 use super::state::Migration;
+use crate::checkpoint::Inputs;
+use crate::level::Level;
+use crate::out;
 use crate::error::{At, Error};
 use crate::maven::Maven;
 use crate::options::Options;
 use crate::pom::{Catalog, Reactor};
-use crate::project::Project;
+use crate::project::{Project, Reported};
 use crate::rules::{Book, Step};
 use crate::tree::Tree;
 use crate::workspace::Workspace;
-
-/// Where the out folders go by default.
-const OUT_FOLDERS: &str = "reode-out";
 
 pub struct Session {
     /// The user's folder.
@@ -31,6 +31,8 @@ pub struct Session {
     pub maven: Maven,
     pub catalog: Arc<Catalog>,
     pub book: Book,
+    pub inputs: Inputs,
+    last_read: Mutex<((Level, usize), Arc<Project>)>,
     started: Instant,
     /// What the builds of an interrupted run took.
     seconds_before: OnceLock<f64>,
@@ -49,17 +51,29 @@ impl Session {
         }
         let project = project_folder(project)?;
         let cache = reode_tools::cache_dir()?;
-        let workspace = Workspace::create(&cache, &project, out_folder([&project, other], options)?)?;
+        let out = out::folder(other.file_name().unwrap_or_default(), &[project.clone(), other.to_owned()], options)?;
+        let workspace = Workspace::create(&cache, &project, out)?;
         let snapshot = workspace.snapshot(&project, "before")?;
         check_poms(&snapshot)?;
         let maven =
             options.cancel.run_until_cancelled(Maven::start(options, &cache)).await.ok_or(Error::Cancelled)??;
         let (catalog, book) = (Arc::new(maven.catalog()), Book::open(options.target)?);
+        let read = |jdk| Project::open(snapshot.clone(), jdk, catalog.clone(), Arc::default());
+        let mut untouched = read(8)?;
+        maven.admit_repositories(&untouched);
         // A parent can be in a repository that the project names, and can name more.
-        for jdk in [8, 8, options.target.level()] {
-            maven.admit_repositories(&Project::open(snapshot.clone(), jdk, catalog.clone(), Arc::default())?);
+        if untouched.modules.iter().any(|module| !module.model.complete) {
+            untouched = read(8)?;
+            maven.admit_repositories(&untouched);
         }
+        let mut profiles = untouched.reactor.poms().flat_map(|pom| pom.sections());
+        if profiles.any(|profile| profile.get("activation/jdk").is_some()) {
+            maven.admit_repositories(&read(options.target.level())?);
+        }
+        drop(profiles);
         Ok(Self {
+            inputs: Inputs::new(&snapshot, options, workspace.out())?,
+            last_read: Mutex::new(((8, 0), Arc::new(untouched))),
             project,
             options: options.clone(),
             workspace,
@@ -77,7 +91,8 @@ impl Session {
         let builds = saved
             .assessment
             .iter()
-            .map(|assessment| &assessment.baseline)
+            .filter(|assessment| !assessment.baseline.reused)
+            .map(|assessment| &assessment.baseline.build)
             .chain(saved.attempts.iter().map(|attempt| &attempt.build));
         self.seconds_before.get_or_init(|| builds.map(|build| build.seconds).sum());
         fs::create_dir_all(self.workspace.out()).at(self.workspace.out())?;
@@ -88,22 +103,20 @@ impl Session {
         self.started.elapsed().as_secs_f64() + self.seconds_before.get().unwrap_or(&0.0)
     }
 
-    /// Removes what an earlier run wrote, so that no old verdict outlives a run that ends without one.
-    pub fn clear_out(&self) -> Result<(), Error> {
-        let out = self.workspace.out();
-        fs::create_dir_all(out).at(out)?;
-        for entry in fs::read_dir(out).at(out)? {
-            let file = entry.at(out)?.path();
-            if is_output(&file) {
-                fs::remove_file(&file).at(&file)?;
-            }
-        }
-        Ok(())
+    /// The untouched project, on its own JDK.
+    pub fn original(&self, analysis: &Analysis) -> Result<Arc<Project>, Error> {
+        self.untouched(analysis.jdk, &analysis.reported)
     }
 
-    /// The untouched project, on its own JDK.
-    pub fn original(&self, analysis: &Analysis) -> Result<Project, Error> {
-        Project::open(self.snapshot.clone(), analysis.jdk, self.catalog.clone(), Arc::new(analysis.reported.clone()))
+    /// The untouched project as Maven sees it on `jdk`. It is read again only if that differs from the last time.
+    pub fn untouched(&self, jdk: Level, reported: &Reported) -> Result<Arc<Project>, Error> {
+        let mut last = self.last_read.lock().unwrap_or_else(PoisonError::into_inner);
+        // Maven is asked once, so the size tells its answer from none.
+        if last.0 != (jdk, reported.len()) {
+            let project = Project::open(self.snapshot.clone(), jdk, self.catalog.clone(), Arc::new(reported.clone()))?;
+            *last = ((jdk, reported.len()), Arc::new(project));
+        }
+        Ok(last.1.clone())
     }
 
     pub fn tree_after(&self, steps: &[Step]) -> Result<Tree, Error> {
@@ -135,33 +148,3 @@ pub fn check_poms(tree: &Tree) -> Result<(), Error> {
     Reactor::open(tree.clone(), 8, Arc::new(Catalog::new(Box::new(|_| Ok(None))))).map(drop)
 }
 
-fn is_output(file: &Path) -> bool {
-    let name = file.file_name().unwrap_or_default().to_string_lossy();
-    let attempt = name.strip_prefix("attempt-").and_then(|rest| rest.strip_suffix(".log"));
-    ["report.json", "report.html", "patch.diff", "baseline.log", "analysis.log"].contains(&&*name)
-        || attempt.is_some_and(|number| number.parse::<u32>().is_ok())
-}
-
-/// By default `reode-out/NAME-TARGET`, in the current folder or else the nearest one above it that is in no project.
-fn out_folder(projects: [&Path; 2], options: &Options) -> Result<PathBuf, Error> {
-    let is_inside = |path: &Path| projects.iter().any(|project| path.starts_with(project));
-    let Some(out) = &options.out else {
-        let here = env::current_dir().at(".")?;
-        let name = format!("{}-{}", projects[1].file_name().unwrap_or_default().display(), options.target);
-        let out = here.ancestors().map(|folder| folder.join(OUT_FOLDERS).join(&name)).find(|out| !is_inside(out));
-        return out.ok_or(Error::OutFolder(here));
-    };
-    let out = resolved(&std::path::absolute(out).at(out)?).at(out)?;
-    let holds_other_files = fs::read_dir(&out).into_iter().flatten().flatten().any(|entry| !is_output(&entry.path()));
-    if is_inside(&out) && holds_other_files { Err(Error::OutFolder(out)) } else { Ok(out) }
-}
-
-/// The real path of a folder that may not be there yet.
-fn resolved(path: &Path) -> io::Result<PathBuf> {
-    match (path.canonicalize(), path.parent(), path.file_name()) {
-        (Err(error), Some(parent), Some(name)) if error.kind() == io::ErrorKind::NotFound => {
-            Ok(resolved(parent)?.join(name))
-        }
-        (real, ..) => real,
-    }
-}

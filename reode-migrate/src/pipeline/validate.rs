@@ -36,7 +36,7 @@ impl Session {
     ) -> Result<Validation, Error> {
         let (target, original) = (self.options.target.level(), self.original(&assessment.analysis)?);
         let project = original.reopen(tree, target)?;
-        let patience = LEAST_PATIENCE.max(Duration::from_secs_f64(2.0 * assessment.baseline.seconds));
+        let patience = LEAST_PATIENCE.max(Duration::from_secs_f64(2.0 * assessment.baseline.build.seconds));
         let mut build =
             self.maven.build(&project, target, &self.workspace, &format!("attempt-{number}.log"), patience).await?;
         let mut diagnostics = std::mem::take(&mut build.diagnostics);
@@ -45,7 +45,7 @@ impl Session {
         {
             return Err(Error::Repository(failure));
         }
-        diagnostics.extend(test_problems(&assessment.baseline, &build));
+        diagnostics.extend(test_problems(&assessment.baseline.build, &build));
         for (module, levels) in &build.classes.levels {
             for (level, (number, example)) in levels.iter().filter(|(level, _)| **level != target) {
                 let message = format!("{} compiled for Java {level}, such as {example}", count(*number, "class file"));

@@ -16,6 +16,28 @@ const DIFF_LINES: usize = 20_000;
 pub fn page(report: &Report, diff: &str) -> String {
     let name = report.project.file_name().unwrap_or_default().display();
     let title = format!("{name}: Java {} → {}", report.from, report.to);
+    let body = html! {
+        h1 { span.verdict.(report.verdict) { (report.verdict) } (title) }
+        p { (report.grounds()) @if report.applied { " The patch is applied." } }
+        (scorecard(report))
+        (section("Broken integrity rules", &report.violations))
+        (problems(report))
+        (section("Removed with what a library dropped", &report.forced_out))
+        (changes(report))
+        (tests(report))
+        (timeline(report))
+        (readiness(report))
+        h2 { "Diff" }
+        (patch(diff))
+        (section(&format!("Risks found beforehand (clarity {:.2})", report.clarity), &report.risks))
+        h2 { "Sandbox" }
+        @if report.sandbox.is_empty() { p.warn { "The builds ran with no guarantee from REODE." } } @else { (list(&report.sandbox)) }
+    };
+    document(&format!("{}: {title}", report.verdict), &body)
+}
+
+/// A page in the reports' style, which may load nothing.
+pub fn document(title: &str, body: &Markup) -> String {
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -23,26 +45,10 @@ pub fn page(report: &Report, diff: &str) -> String {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
-                title { (report.verdict) ": " (title) }
+                title { (title) }
                 style { (PreEscaped(include_str!("style.css"))) }
             }
-            body {
-                h1 { span.verdict.(report.verdict) { (report.verdict) } (title) }
-                p { (report.grounds()) @if report.applied { " The patch is applied." } }
-                (scorecard(report))
-                (section("Broken integrity rules", &report.violations))
-                (problems(report))
-                (section("Removed with what a library dropped", &report.forced_out))
-                (changes(report))
-                (tests(report))
-                (timeline(report))
-                (readiness(report))
-                h2 { "Diff" }
-                (patch(diff))
-                (section(&format!("Risks found beforehand (clarity {:.2})", report.clarity), &report.risks))
-                h2 { "Sandbox" }
-                @if report.sandbox.is_empty() { p.warn { "The builds ran with no guarantee from REODE." } } @else { (list(&report.sandbox)) }
-            }
+            body { (body) }
         }
     };
     page.into_string()

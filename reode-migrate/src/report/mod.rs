@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::{fmt, fs, io};
 
+pub use html::document;
 pub use readiness::Readiness;
 use reode_judge::Finding;
 use serde::{Deserialize, Serialize};
@@ -105,6 +106,12 @@ pub struct Report {
     pub seconds: f64,
     /// What models cost, in US dollars; `None` if a price is unknown.
     pub cost_usd: Option<f64>,
+    /// Whether the baseline is that of an earlier run on the same inputs.
+    #[serde(default)]
+    pub baseline_reused: bool,
+    /// A digest of the project, the options and this program. A batch keeps a verdict while that stays the same.
+    #[serde(default)]
+    pub inputs: String,
 }
 
 /// One `clean verify`.
@@ -202,8 +209,8 @@ impl Report {
         fs::write(&html, html::page(self, &String::from_utf8_lossy(&diff))).at(&html)?;
         serde_json::to_string_pretty(self)
             .map_err(io::Error::from)
-            .and_then(|text| fs::write(&json, text + "\n"))
             .at(&json)
+            .and_then(|text| crate::out::replace(&json, text + "\n"))
     }
 
     /// The verdict's grounds, in a sentence.

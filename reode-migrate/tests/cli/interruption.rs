@@ -37,7 +37,7 @@ fn hanging(site: &Site, mark: &str) -> Child {
 }
 
 fn again(site: &Site) -> Ran {
-    site.command("shop --to 17 --out out").env_remove("COLUMNS").output().unwrap().into()
+    site.command("shop --to 17 --out out --fresh").env_remove("COLUMNS").output().unwrap().into()
 }
 
 #[test]

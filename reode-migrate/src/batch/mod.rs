@@ -1,0 +1,68 @@
+//! Upgrades many projects, and writes one table.
+//!
+//! [`run`] does it all on this machine. To spread the work in another way, make the [`Job`]s and a [`Table`], call
+//! [`Job::run`] wherever you like, and [`record`](Table::record) each [`Row`].
+//!
+//! ```
+//! use reode_migrate::{Options, batch};
+//!
+//! # #[tokio::main]
+//! # async fn main() -> Result<(), reode_migrate::Error> {
+//! # let folder = tempfile::tempdir().unwrap();
+//! let mut options = Options::new("21".parse()?);
+//! options.out = Some(folder.path().join("out"));
+//! let table = batch::run(vec!["shops/north".parse()?, "shops/south".parse()?], &options, None).await?;
+//! for row in &table.projects {
+//!     println!("{}: {:?}", row.name, row.verdict);
+//! }
+//! # assert_eq!(table.causes[0].projects, ["north", "south"]);
+//! # Ok(())
+//! # }
+//! ```
+
+mod cause;
+mod git;
+mod html;
+mod job;
+mod source;
+mod table;
+
+use std::num::NonZeroUsize;
+
+use futures::{StreamExt, stream};
+use tokio_util::task::AbortOnDropHandle;
+
+pub use self::job::Job;
+pub use self::source::Source;
+pub use self::table::{Cause, Row, Table};
+use crate::error::Error;
+use crate::options::Options;
+
+/// Upgrades a copy of each project, `jobs` at a time; by default one for every two cores. The out folder gets a folder
+/// for each project, `batch.json` and `batch.html`. The same call takes up a batch where it stopped.
+///
+/// # Errors
+/// When the batch is cancelled or its out folder cannot be used. A project that gets no verdict is a [`Row`].
+pub async fn run(sources: Vec<Source>, options: &Options, jobs: Option<NonZeroUsize>) -> Result<Table, Error> {
+    let all = Job::all(sources)?;
+    let mut table = Table::create(&all, options)?;
+    let jobs = jobs.map_or(options.cores.get() / 2, NonZeroUsize::get).min(all.len()).max(1);
+    let mut each = options.clone();
+    each.cores = NonZeroUsize::new(options.cores.get() / jobs).unwrap_or(NonZeroUsize::MIN);
+    each.out = Some(table.out.clone());
+
+    let start = |job: Job| {
+        let options = each.clone();
+        AbortOnDropHandle::new(tokio::spawn(async move { job.run(&options).await }))
+    };
+    let (mut running, mut cancelled) = (stream::iter(all).map(start).buffer_unordered(jobs), None);
+    // After a cancellation the others are awaited too, so that each leaves what the next call continues from.
+    while let Some(ended) = running.next().await {
+        match ended.map_err(|error| Error::Bug(error.to_string()))? {
+            Ok(row) => table.record(row)?,
+            Err(error) => cancelled = Some(error),
+        }
+    }
+    options.progress.finish();
+    cancelled.map_or(Ok(table), Err)
+}

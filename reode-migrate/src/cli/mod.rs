@@ -1,0 +1,67 @@
+//! The command line. Each command has a module, and `shared` has the options that they all take.
+
+mod batch;
+mod shared;
+mod upgrade;
+mod verify;
+
+use clap::error::ErrorKind;
+use clap::{Parser, Subcommand};
+use reode_migrate::{CancellationToken, Error, Report};
+
+const EXAMPLES: &str = "\
+Examples:
+  reode-migrate shop --to 21             Upgrade a copy; the patch and the report go to reode-out/shop-21
+  reode-migrate shop --to 21 --apply     The same, and patch the project if the upgrade succeeds
+  reode-migrate shop --to 17 --dry-run   Print the plan
+  reode-migrate verify old new --to 21   Judge an upgrade that someone else made
+  reode-migrate batch services/* --to 21 Upgrade many projects, and write one table
+
+Exit status: 0 verified or untested, 1 failed or rejected, 2 no verdict, 130 interrupted.";
+
+/// Upgrades a Java Maven project, and proves that nothing broke.
+#[derive(Parser)]
+#[command(version, after_help = EXAMPLES, args_conflicts_with_subcommands = true, subcommand_negates_reqs = true, arg_required_else_help = true)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    upgrade: Option<upgrade::Upgrade>,
+    #[command(flatten)]
+    shared: Option<shared::Shared>,
+    #[command(flatten)]
+    means: shared::Means,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Hold anyone's upgrade to the same rules
+    Verify(verify::Verify),
+    /// Upgrade many projects, and write one table
+    Batch(batch::Batch),
+}
+
+/// What a command prints, and whether it exits with 0.
+pub struct Outcome {
+    pub text: String,
+    pub succeeded: bool,
+}
+
+impl From<Report> for Outcome {
+    fn from(report: Report) -> Self {
+        Self { text: report.to_string(), succeeded: report.verdict.is_success() }
+    }
+}
+
+impl Cli {
+    pub async fn run(self, cancel: CancellationToken) -> Result<Outcome, Error> {
+        match (self.command, self.upgrade.zip(self.shared)) {
+            (Some(Command::Verify(verify)), _) => verify.run(cancel).await,
+            (Some(Command::Batch(batch)), _) => batch.run(cancel).await,
+            (None, Some((upgrade, shared))) => upgrade.run(&self.means.add_to(shared.options(cancel))).await,
+            (None, None) => {
+                clap::Error::raw(ErrorKind::MissingRequiredArgument, "name a project, and a target with --to\n").exit()
+            }
+        }
+    }
+}
