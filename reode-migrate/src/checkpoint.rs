@@ -48,7 +48,9 @@ impl Inputs {
         let built = std::env::current_exe().and_then(fs::metadata).and_then(|program| program.modified()).ok();
         Ok(Self {
             version: format!("{} {built:?}", env!("CARGO_PKG_VERSION")),
-            options: format!("{target} {from:?} {settings} {allowed_hosts:?} {isolation} {timeout:?} {jakarta} {out:?}"),
+            options: format!(
+                "{target} {from:?} {settings} {allowed_hosts:?} {isolation} {timeout:?} {jakarta} {out:?}"
+            ),
             project: format!("{:x}", files.finalize()),
         })
     }

@@ -7,6 +7,9 @@ use reode_tools::{CacheError, CommandError, ProgramError, SandboxError};
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
+    /// The options cannot be used as they are.
+    #[error("{0}")]
+    Usage(String),
     /// The folder holds no Maven project.
     #[error("{} has no pom.xml; name the folder that holds the project's top POM", .0.display())]
     NoPom(PathBuf),

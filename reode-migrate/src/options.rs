@@ -6,7 +6,7 @@ use reode_tools::Isolation;
 use sha2::{Digest, Sha256};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Progress, Target};
+use crate::{Error, Progress, Target};
 
 /// How to run. Start from [`Options::new`] and set the fields that you need.
 #[derive(Clone, Debug)]
@@ -56,6 +56,16 @@ impl Options {
             progress: Progress::default(),
             cancel: CancellationToken::new(),
         }
+    }
+
+    /// Refuses options that do not go together.
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        if self.jakarta && self.target.level() < 17 {
+            return Err(Error::Usage(
+                "--jakarta needs Java 17 or later, as Spring 6 does; choose a later target".into(),
+            ));
+        }
+        Ok(())
     }
 
     /// The settings file that is in force.

@@ -95,9 +95,12 @@ pub fn apply(before: &Tree, after: &Tree, project: &Path, patch: &Path) -> Resul
     let mut staged = Vec::new();
     for (path, bytes) in after.edited() {
         let file = workspace::prepare(project, path)?;
-        staged.push((stage(&file, bytes).at(&file)?, file));
+        staged.push((after.contains(path).then(|| stage(&file, bytes)).transpose().at(&file)?, file));
     }
-    staged.into_iter().try_for_each(|(staged, file)| staged.persist(&file).map_err(io::Error::from).at(&file))
+    staged.into_iter().try_for_each(|(staged, file)| match staged {
+        Some(staged) => staged.persist(&file).map_err(io::Error::from).at(&file),
+        None => workspace::remove_file(&file),
+    })
 }
 
 /// Writes what will replace `file` beside it, with its mode and owner.
@@ -164,6 +167,21 @@ mod tests {
         apply(&snapshot.tree(), &after, user.tree().root(), Path::new("patch.diff")).unwrap();
         assert!(user.tree().differences(&after).unwrap().is_empty());
         assert_eq!(fs::metadata(script).unwrap().permissions().mode() & 0o777, 0o750);
+    }
+
+    #[test]
+    fn a_removed_file_is_removed_by_applying_and_by_git() {
+        let [snapshot, user, by_git] = [(); 3].map(|()| Fixture::new().file("a", "a\n").file("b", "b\n"));
+        let removal = FileEdit { path: "a".into(), splices: vec![Splice { range: 0..2, bytes: Vec::new() }] };
+        let after = snapshot.tree().with([&removal]).unwrap();
+        apply(&snapshot.tree(), &after, user.tree().root(), Path::new("patch.diff")).unwrap();
+        fs::write(by_git.tree().root().join("../patch.diff"), Patch::between(&snapshot.tree(), &after).unwrap().bytes)
+            .unwrap();
+        let mut git = Command::new("git");
+        assert!(git.args(["apply", "../patch.diff"]).current_dir(by_git.tree().root()).status().unwrap().success());
+        for fixture in [user, by_git] {
+            assert_eq!(fixture.tree().files().collect::<Vec<_>>(), ["b"]);
+        }
     }
 
     #[test]

@@ -64,13 +64,13 @@ impl Workspace {
         self.folder.path().join("upgraded")
     }
 
-    /// Makes the working copy hold `tree`, whatever it held before.
+    /// Makes the working copy's files those of `tree`, whatever they were before, and writes only those that differ.
     pub fn set_working_copy(&self, tree: &Tree) -> Result<(), Error> {
         let folder = self.working_copy();
-        if folder.exists() {
-            fs::remove_dir_all(&folder).at(&folder)?;
+        if !folder.exists() {
+            return write(tree, &folder);
         }
-        write(tree, &folder)
+        Tree::open(&folder)?.differences(tree)?.iter().try_for_each(|path| write_file(tree, path, &folder))
     }
 
     pub fn scratch(&self, tree: &Tree) -> Result<Scratch, Error> {
@@ -86,11 +86,18 @@ impl Workspace {
 
 fn write(tree: &Tree, folder: &Path) -> Result<(), Error> {
     copy(tree.root(), folder, tree::sources(tree.root()), copy_file)?;
-    for (path, bytes) in tree.edited() {
-        let file = prepare(folder, path)?;
-        fs::write(&file, bytes).at(&file)?;
-    }
-    Ok(())
+    tree.edited().try_for_each(|(path, _)| write_file(tree, path, folder))
+}
+
+/// Writes `tree`'s file at `path` into `folder`, or removes it there if `tree` has none.
+fn write_file(tree: &Tree, path: &str, folder: &Path) -> Result<(), Error> {
+    let file = prepare(folder, path)?;
+    if tree.contains(path) { fs::write(&file, tree.read(path)?).at(&file) } else { remove_file(&file) }
+}
+
+/// A file that is not there is no error.
+pub fn remove_file(file: &Path) -> Result<(), Error> {
+    if file.exists() { fs::remove_file(file).at(file) } else { Ok(()) }
 }
 
 /// Makes the folders for `path` below `root`. A link on the way could lead anywhere, so it is refused.

@@ -104,8 +104,9 @@ impl Table {
     /// Writes a table in which all of `jobs` are pending to [`Options::out`], by default `reode-out/batch-N`.
     ///
     /// # Errors
-    /// When that folder lies in one of the projects, or cannot be written.
+    /// When the options do not go together, or that folder lies in one of the projects, or cannot be written.
     pub fn create(jobs: &[Job], options: &Options) -> Result<Self, Error> {
+        options.check()?;
         let folders = jobs.iter().filter_map(|job| match &job.source {
             Source::Folder(folder) => folder.canonicalize().ok(),
             Source::Git { .. } => None,

@@ -29,6 +29,8 @@ pub enum DiagnosticKind {
     ClassVersion,
     /// The project uses something that is known not to run on the target.
     Incompatible,
+    /// The application started before and does not now, or a route answers with another status.
+    Startup,
     /// The build ran out of time.
     Timeout,
     /// Maven did not start, or failed in another way.

@@ -20,11 +20,11 @@ use self::state::{Migration, Update};
 use crate::checkpoint::Earlier;
 use crate::error::Error;
 use crate::options::Options;
-use crate::{out, patch};
 use crate::progress::count;
 use crate::report::{Change, Plan, Report};
 use crate::rules::{Draft, Step};
 use crate::tree::Tree;
+use crate::{out, patch};
 
 /// What becomes of the user's tree after an upgrade that succeeds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -10,11 +10,11 @@ use tokio::runtime::{Handle, RuntimeFlavor};
 use super::assess::Analysis;
 use super::state::Migration;
 use crate::checkpoint::Inputs;
-use crate::level::Level;
-use crate::out;
 use crate::error::{At, Error};
+use crate::level::Level;
 use crate::maven::Maven;
 use crate::options::Options;
+use crate::out;
 use crate::pom::{Catalog, Reactor};
 use crate::project::{Project, Reported};
 use crate::rules::{Book, Step};
@@ -49,6 +49,7 @@ impl Session {
         if Handle::current().runtime_flavor() == RuntimeFlavor::CurrentThread {
             return Err(Error::Runtime);
         }
+        options.check()?;
         let project = project_folder(project)?;
         let cache = reode_tools::cache_dir()?;
         let out = out::folder(other.file_name().unwrap_or_default(), &[project.clone(), other.to_owned()], options)?;
@@ -57,7 +58,8 @@ impl Session {
         check_poms(&snapshot)?;
         let maven =
             options.cancel.run_until_cancelled(Maven::start(options, &cache)).await.ok_or(Error::Cancelled)??;
-        let (catalog, book) = (Arc::new(maven.catalog()), Book::open(options.target)?);
+        let (catalog, book) =
+            (Arc::new(maven.catalog()), Book { jakarta: options.jakarta, ..Book::open(options.target)? });
         let read = |jdk| Project::open(snapshot.clone(), jdk, catalog.clone(), Arc::default());
         let mut untouched = read(8)?;
         maven.admit_repositories(&untouched);
@@ -147,4 +149,3 @@ pub fn project_folder(path: &Path) -> Result<PathBuf, Error> {
 pub fn check_poms(tree: &Tree) -> Result<(), Error> {
     Reactor::open(tree.clone(), 8, Arc::new(Catalog::new(Box::new(|_| Ok(None))))).map(drop)
 }
-

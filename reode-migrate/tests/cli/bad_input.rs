@@ -28,6 +28,7 @@ fn broken_xml_is_refused_with_its_file_and_line() {
 fn a_target_must_be_known_and_not_below_the_level() {
     let site = Site::with_tests("");
     site.run("shop --to 19").assert(2, "Java 19 is not a known target");
+    site.run("shop --to 11 --jakarta").assert(2, "--jakarta needs Java 17");
     site.run("shop").assert(2, "--to");
     site.run("verify shop --to 17").assert(2, "<AFTER>");
     site.replace("shop/pom.xml", "1.8", "17");

@@ -33,7 +33,10 @@ fn an_interrupted_batch_of_a_folder_and_a_repository_resumes_where_it_stopped() 
     assert!(Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap().success());
     Ran::from(child.wait_with_output().unwrap()).assert(130, "interrupted");
     let stopped = table(&site);
-    assert_eq!((&stopped["projects"][0]["verdict"], &stopped["projects"][1]["verdict"]), (&json!("verified"), &json!(null)));
+    assert_eq!(
+        (&stopped["projects"][0]["verdict"], &stopped["projects"][1]["verdict"]),
+        (&json!("verified"), &json!(null))
+    );
 
     let first = site.read("out/north/shop/report.json");
     let ran = Ran::from(batch().output().unwrap());
