@@ -67,6 +67,11 @@ impl Grader {
         self.rubric.as_ref().map(|(rubric, panel)| (&**rubric, panel))
     }
 
+    /// The same grader with a panel that always hears every seat.
+    pub(crate) fn hearing_all(self) -> Self {
+        Self { rubric: self.rubric.map(|(rubric, panel)| (rubric, panel.early_stop(false))), ..self }
+    }
+
     /// Judges one submission. Whatever goes wrong is [`Verdict::Unjudged`], never a pass or a failure.
     /// Dropping the future cancels the calls.
     pub async fn grade(&self, submission: &Submission) -> Grading {
@@ -81,16 +86,11 @@ impl Grader {
         let account = Budget::unlimited();
         let (outcome, votes) = panel.poll(rubric, &rubric.prompt(submission), &account).await;
         let mut grading = Grading { verdict: Verdict::Pass, cause: None, votes, spent: account.spent() };
-        match outcome {
-            Some(true) => {}
-            Some(false) => {
-                let failing: Vec<_> = grading.cards().filter(|card| !card.passed).collect();
-                grading.verdict = Verdict::Fail(rubric.findings(&failing));
-            }
-            None => {
-                let why = deadlock(&grading.votes, panel.seats());
-                (grading.verdict, grading.cause) = (Verdict::Unjudged(why.message), Some(why.cause));
-            }
+        if let (None, Some(why)) = (outcome, deadlock(&grading.votes, panel.seats())) {
+            (grading.verdict, grading.cause) = (Verdict::Unjudged(why.message), Some(why.cause));
+        } else if outcome != Some(true) {
+            let failing: Vec<_> = grading.cards().filter(|card| !card.passed).collect();
+            grading.verdict = Verdict::Fail(rubric.findings(&failing));
         }
         grading
     }

@@ -25,6 +25,11 @@ impl Grading {
         (agreeing > 0 && self.cause.is_none()).then(|| agreeing as f64 / self.votes.len() as f64)
     }
 
+    /// Whether it passed; `None` if it could not be judged.
+    pub fn passed(&self) -> Option<bool> {
+        self.cause.is_none().then(|| self.verdict.passed())
+    }
+
     pub(crate) fn cards(&self) -> impl Iterator<Item = &Scorecard> {
         self.votes.iter().filter_map(|vote| vote.answer.as_ref().ok())
     }

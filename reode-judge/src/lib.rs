@@ -39,8 +39,18 @@
 //! assert_eq!(grading.verdict.to_string(), "failed:\n- The invoice says 120. [accurate]");
 //! # Ok(()) }
 //! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | Steady a verdict with several samples or models | [`Panel`], [`Grading::agreement`] |
+//! | Tell why there is no verdict | [`Grading::cause`] |
+//! | Pick the better of two, in both orders | [`Panel::compare`] |
+//! | Measure a judge against labels, and fit its threshold | [`Grader::calibrate`], [`Calibration`], [`Threshold`] |
+//! | Test without a model | [`scripted`] |
 
+mod calibration;
 mod check;
+mod compare;
 mod error;
 mod grader;
 mod grading;
@@ -53,10 +63,13 @@ mod scoring;
 mod script;
 mod submission;
 mod tally;
+mod trial;
 mod verdict;
 mod vote;
 
+pub use calibration::{Calibration, Threshold};
 pub use check::{Check, CheckError};
+pub use compare::{Choice, Comparison, Pair, Preference, Side};
 pub use error::Error;
 pub use grader::Grader;
 pub use grading::Grading;
@@ -67,5 +80,6 @@ pub use schema::Schema;
 pub use scoring::Scorecard;
 pub use script::{scripted, scripted_answer};
 pub use submission::Submission;
+pub use trial::Trial;
 pub use verdict::{Finding, Verdict};
 pub use vote::{Abstention, Cause, Vote};

@@ -18,6 +18,7 @@ pub struct Panel {
     models: Vec<Model>,
     samples: usize,
     eager: bool,
+    early_stop: bool,
     require_enforced: bool,
     max_tokens: Option<u32>,
     temperature: Option<f64>,
@@ -35,6 +36,7 @@ pub(crate) trait Question: Sync {
     /// The answer as a model writes it.
     type Raw: DeserializeOwned;
     type Answer: Send;
+    const TIE_IS_NO: bool;
 
     /// Checks the whole answer, and says what is wrong with it.
     fn read(&self, raw: Self::Raw) -> Result<Self::Answer, String>;
@@ -49,6 +51,7 @@ impl Panel {
             models: models.into_iter().collect(),
             samples: 1,
             eager: false,
+            early_stop: true,
             require_enforced: false,
             max_tokens: None,
             temperature: None,
@@ -65,6 +68,12 @@ impl Panel {
     /// Off by default.
     pub fn eager(self, eager: bool) -> Self {
         Self { eager, ..self }
+    }
+
+    /// Sets whether to stop once the outcome is settled, as is the default. The full vote always has the same outcome;
+    /// it asks every seat at once, and its agreement is that of the whole panel.
+    pub fn early_stop(self, early_stop: bool) -> Self {
+        Self { early_stop, ..self }
     }
 
     /// Refuses models whose provider cannot enforce the answer's schema. Off by default.
@@ -131,9 +140,10 @@ impl Panel {
         account: &Budget,
     ) -> (Option<bool>, Vec<Vote<Q::Answer>>) {
         let mut seats = self.models.iter().cycle().take(self.seats()).enumerate();
-        let (mut tally, mut asked, mut votes) = (Tally::new(self.seats()), FuturesUnordered::new(), Vec::new());
-        while !tally.is_settled() {
-            while (self.eager || asked.len() < tally.wanted())
+        let (mut tally, mut asked, mut votes) =
+            (Tally::new(self.seats(), Q::TIE_IS_NO), FuturesUnordered::new(), Vec::new());
+        while !(self.early_stop && tally.is_settled()) {
+            while (self.eager || !self.early_stop || asked.len() < tally.wanted())
                 && let Some((seat, model)) = seats.next()
             {
                 asked.push(async move {
@@ -189,15 +199,13 @@ fn enforces(model: &Model) -> bool {
     model.profile().structured == Structured::Schema
 }
 
-/// Why `votes` settled nothing. A spent budget comes first, since it is what a caller treats apart.
-pub(crate) fn deadlock<T>(votes: &[Vote<T>], seats: usize) -> Abstention {
+/// Why `votes` settled nothing, unless they tied. A spent budget comes first, since callers treat it apart.
+pub(crate) fn deadlock<T>(votes: &[Vote<T>], seats: usize) -> Option<Abstention> {
     let silent = || votes.iter().filter_map(|vote| Some((&vote.model, vote.answer.as_ref().err()?)));
-    match silent().min_by_key(|(_, why)| why.cause != Cause::Budget) {
-        Some((model, why)) if seats == 1 => Abstention::new(why.cause, format!("`{model}` gave no answer: {why}")),
-        Some((model, why)) => {
-            let count = silent().count();
-            Abstention::new(why.cause, format!("{count} of {seats} seats gave no answer, among them `{model}`: {why}"))
-        }
-        None => Abstention::new(Cause::Check, "the panel has no seats"),
-    }
+    let (model, why) = silent().min_by_key(|(_, why)| why.cause != Cause::Budget)?;
+    let message = match seats {
+        1 => format!("`{model}` gave no answer: {why}"),
+        _ => format!("{} of {seats} seats gave no answer, among them `{model}`: {why}", silent().count()),
+    };
+    Some(Abstention::new(why.cause, message))
 }

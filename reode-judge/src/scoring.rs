@@ -53,6 +53,7 @@ impl Rubric {
 impl Question for Rubric {
     type Raw = Marks;
     type Answer = Scorecard;
+    const TIE_IS_NO: bool = true;
 
     fn read(&self, Marks(marks): Marks) -> Result<Scorecard, String> {
         if let Some((name, _)) = marks.iter().find(|(name, _)| self.criteria.iter().all(|known| known.name != *name)) {

@@ -20,7 +20,8 @@ pub fn scripted(grade: impl Fn(&str, &Request<'_>) -> (u8, String) + Send + Sync
 }
 
 /// A turn that gives `answer`, a [`Value`] or JSON text, under the seal that a judge's `request` asks for. The answer
-/// to a rubric is `{CRITERION: {"reason": TEXT, "score": 0 to 10}, ...}`.
+/// to a rubric is `{CRITERION: {"reason": TEXT, "score": 0 to 10}, ...}`, and to a comparison
+/// `{"reason": TEXT, "better": "A" or "B"}`.
 pub fn scripted_answer(request: &Request<'_>, answer: impl std::fmt::Display) -> Turn {
     Turn::text(format!(r#"{{"seal": {}, "answer": {answer}}}"#, json!(seal_of(request))))
 }

@@ -1,18 +1,20 @@
 //! Counts votes against a fixed number of seats.
 
-/// A motion carries with more than half of all seats, and falls when it could not carry even if every seat that gave
-/// no vote had been for it. So neither a seat that fails nor the order of the votes can tip the outcome.
+/// A side wins with more than half of all seats, whether or not the rest vote. So neither a seat that fails nor the
+/// order of the votes can tip the outcome.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Tally {
     seats: usize,
+    /// Whether half of the seats are enough for the noes.
+    tie_is_no: bool,
     ayes: usize,
     noes: usize,
     abstentions: usize,
 }
 
 impl Tally {
-    pub(crate) fn new(seats: usize) -> Self {
-        Self { seats, ayes: 0, noes: 0, abstentions: 0 }
+    pub(crate) fn new(seats: usize, tie_is_no: bool) -> Self {
+        Self { seats, tie_is_no, ayes: 0, noes: 0, abstentions: 0 }
     }
 
     pub(crate) fn count(&mut self, vote: Option<bool>) {
@@ -28,7 +30,7 @@ impl Tally {
         if self.ayes >= self.majority() {
             Some(true)
         } else {
-            (self.seats - self.noes < self.majority()).then_some(false)
+            (self.noes >= self.majority() || self.tie_is_no && 2 * self.noes == self.seats).then_some(false)
         }
     }
 
