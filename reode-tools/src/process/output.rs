@@ -84,7 +84,7 @@ impl HeadAndTail {
         self.omitted += excess as u64;
     }
 
-    fn text(&self) -> String {
+    pub fn text(&self) -> String {
         let tail = Vec::from(self.tail.clone());
         if self.omitted == 0 {
             return String::from_utf8_lossy(&[self.head.as_slice(), &tail].concat()).into_owned();

@@ -24,17 +24,7 @@ impl Running {
     /// Starts `invocation` directly on the host.
     pub fn start(invocation: &Invocation) -> io::Result<Self> {
         let (output, printer) = io::pipe()?;
-        // With a full path and no `pre_exec`, std does not fork, so the cost does not grow with our heap.
-        let mut command = std::process::Command::new(invocation.executable()?);
-        command.args(&invocation.args).env_clear().envs(&invocation.env).process_group(0);
-        command.stdin(Stdio::null()).stdout(printer.try_clone()?).stderr(printer);
-        if let Some(dir) = &invocation.dir {
-            if !dir.is_dir() {
-                return Err(io::Error::new(io::ErrorKind::NotFound, format!("{} is not a folder", dir.display())));
-            }
-            command.current_dir(dir);
-        }
-        Self::new(Tree::spawn(|| Ok(command.spawn()?.id()))?, output)
+        Self::new(invocation.spawn(Stdio::null(), printer.try_clone()?.into(), printer.into())?, output)
     }
 
     /// Collects output until the first process exits or is stopped. The end of the pipe is never waited for, because a
@@ -76,5 +66,22 @@ impl Running {
             record(&buffer);
         }
         Ok(Output { exit, printed })
+    }
+}
+
+impl Invocation {
+    /// Starts it on the host, as the leader of a process group.
+    pub(super) fn spawn(&self, stdin: Stdio, stdout: Stdio, stderr: Stdio) -> io::Result<Tree> {
+        // With a full path and no `pre_exec`, std does not fork, so the cost does not grow with our heap.
+        let mut command = std::process::Command::new(self.executable()?);
+        command.args(&self.args).env_clear().envs(&self.env).process_group(0);
+        command.stdin(stdin).stdout(stdout).stderr(stderr);
+        if let Some(dir) = &self.dir {
+            if !dir.is_dir() {
+                return Err(io::Error::new(io::ErrorKind::NotFound, format!("{} is not a folder", dir.display())));
+            }
+            command.current_dir(dir);
+        }
+        Tree::spawn(|| Ok(command.spawn()?.id()))
     }
 }

@@ -16,6 +16,7 @@ use std::{fmt, io};
 use indicatif::MultiProgress;
 
 use crate::process::{executables, host_path};
+use crate::task::blocking;
 use crate::{CacheError, cache_dir};
 use shelf::{Package, Shelf};
 
@@ -143,10 +144,8 @@ impl Program {
     /// in the background; one that the end of the process cuts short is done again by the next call.
     pub async fn locate(self) -> Result<Installed, ProgramError> {
         let program = self.clone();
-        match tokio::task::spawn_blocking(move || program.on_machine()).await {
-            Ok(Some(executable)) => return Ok(Installed { executable, prefix: None }),
-            Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
-            Ok(None) | Err(_) => {}
+        if let Some(executable) = blocking(move || program.on_machine()).await {
+            return Ok(Installed { executable, prefix: None });
         }
         if let Some(spec) = self.spec {
             let shelf = Shelf::new(&cache_dir()?, Package { spec, with_dependencies: self.with_dependencies });

@@ -1,11 +1,20 @@
 //! Finding the passages that bear on a task.
 
+mod bm25;
+mod index;
+mod proximity;
+mod split;
+mod terms;
+
 use std::fmt::{self, Debug};
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
-use crate::{BoxError, Toolbox};
+pub use bm25::Bm25Retriever;
+pub use proximity::ProximityReranker;
+
+use crate::{BoxError, FileError, Toolbox};
 
 /// Finds passages for a query. How many, in what order and how much of each are its own settings: a caller passes
 /// none, and shows the model all that it gets.
@@ -78,6 +87,12 @@ impl fmt::Display for Passage {
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum RetrievalError {
+    /// A document cannot be read. Leaving it out would give wrong answers.
+    #[error("cannot index {0} (a glob or a .ignore file can leave a document out)")]
+    Document(#[from] FileError),
+    /// The folder holds no text.
+    #[error("found no text to index; check the folder and the glob")]
+    NoDocuments,
     /// The index or the reranker failed.
     #[error("retrieval failed: {0}")]
     Backend(BoxError),

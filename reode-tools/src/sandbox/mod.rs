@@ -1,5 +1,6 @@
 //! Confining commands to a project.
 
+mod bash;
 #[cfg(target_os = "linux")]
 mod bubblewrap;
 mod builder;
@@ -13,11 +14,13 @@ mod seatbelt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use bash::Bash;
 pub use builder::SandboxBuilder;
 pub use error::SandboxError;
 pub use guarantee::{Guarantee, Isolation, UnknownIsolation};
+pub(crate) use policy::{Access, git_paths};
 
-use crate::{Command, CommandError, Output};
+use crate::{Command, CommandError, Files, Output, Toolbox};
 use policy::Policy;
 use relay::Relay;
 
@@ -59,6 +62,32 @@ impl Sandbox {
     /// The private home's real path, which is the same inside and outside.
     pub fn home(&self) -> &Path {
         &self.0.policy.home
+    }
+
+    /// The standard tools for an agent: those of [`files`](Self::files), and [`bash`](Self::bash). Call it once for each
+    /// agent, since the editor remembers which files have been read.
+    ///
+    /// ```
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// # let project = tempfile::tempdir()?;
+    /// let sandbox = reode_tools::Sandbox::builder(project.path()).build().await?;
+    /// let standard = sandbox.tools();
+    /// let adjusted = sandbox.files().encoding("GBK")?.tools().with(sandbox.bash().env("CI", "1"))?;
+    /// assert_eq!(standard.specs(), adjusted.specs());
+    /// # Ok(()) }
+    /// ```
+    pub fn tools(&self) -> Toolbox {
+        self.files().tools().with_built_in(self.bash())
+    }
+
+    /// The project's files. What commands may not write or read there, these may not either.
+    pub fn files(&self) -> Files {
+        self.0.policy.files.clone()
+    }
+
+    /// The tool `run_bash`.
+    pub fn bash(&self) -> Bash {
+        Bash::new(self.clone())
     }
 
     /// The promises that hold for this sandbox.

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
 use super::{SandboxError, environment};
+use crate::files::{Files, Root};
 
 /// What the caller asked for, unchecked.
 #[derive(Clone, Debug, Default)]
@@ -21,7 +22,7 @@ pub(super) struct Request {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Access {
+pub(crate) enum Access {
     Hidden,
     Read,
     Write,
@@ -39,6 +40,8 @@ pub(super) struct Policy {
     pub aliases: BTreeMap<PathBuf, PathBuf>,
     pub ports: BTreeMap<u16, SocketAddr>,
     pub env: BTreeMap<OsString, OsString>,
+    /// The project, for this process to read and write under the same limits.
+    pub files: Files,
     scratch: TempDir,
 }
 
@@ -70,7 +73,8 @@ impl Policy {
         pin_parents(&mut paths);
 
         let (ports, env) = (ports(&request.ports)?, environment::base(&home));
-        Ok(Self { project, home, paths, aliases, ports, env, scratch })
+        let files = Files::new(Root::open(&project, paths.clone()).map_err(unusable(&project, "the project"))?);
+        Ok(Self { project, home, paths, aliases, ports, env, files, scratch })
     }
 
     /// A folder of the sandbox's own, which commands cannot write.
@@ -112,7 +116,7 @@ fn real_home(path: &Path) -> io::Result<PathBuf> {
 
 /// `.git`, and the folder that it names if it is a file. Both are the project's to choose, so they never open up
 /// anything outside it.
-fn git_paths(project: &Path) -> io::Result<Vec<PathBuf>> {
+pub(crate) fn git_paths(project: &Path) -> io::Result<Vec<PathBuf>> {
     let git = project.join(".git");
     match git.symlink_metadata() {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),

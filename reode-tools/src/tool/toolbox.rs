@@ -5,7 +5,7 @@ use std::{fmt, sync::Arc};
 use jsonschema::Validator;
 use reode_llm::{ToolCall, ToolResult, ToolSpec};
 
-use super::{Tool, ToolError, ToolOutput};
+use super::{FnTool, Tool, ToolError, ToolOutput};
 use crate::BoxError;
 
 /// How many faults of one call's arguments the model is told.
@@ -66,6 +66,15 @@ impl Toolbox {
         }
         let validator = jsonschema::validator_for(schema).map_err(|error| unusable(error.to_string()))?;
         self.push(Entry { tool: Arc::new(tool), validator: Arc::new(validator) })
+    }
+
+    pub(crate) fn built_in(tools: impl IntoIterator<Item = FnTool>) -> Self {
+        tools.into_iter().fold(Self::new(), Self::with_built_in)
+    }
+
+    #[expect(clippy::expect_used, reason = "no input reaches the names and schemas of this crate's own tools")]
+    pub(crate) fn with_built_in(self, tool: impl Tool + 'static) -> Self {
+        self.with(tool).expect("a built-in tool is valid")
     }
 
     /// Adds all the tools of another toolbox.

@@ -2,7 +2,9 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 use std::{env, fs};
 
-use reode_tools::{Command, Installed, Output, Program, Sandbox, SandboxBuilder};
+use reode_llm::{Arguments, Message, ToolCall};
+use reode_tools::{Command, Files, Installed, Output, Program, Sandbox, SandboxBuilder, Toolbox};
+use serde_json::Value;
 use tempfile::TempDir;
 
 /// Longer than any step takes on a loaded machine, and shorter than the sleeps that must not be waited for.
@@ -43,6 +45,10 @@ impl Site {
         let target = self.write(path, "");
         copy_executable(&self.write("source", &format!("#!/bin/sh\n{code}\n")), &target);
         target
+    }
+
+    pub fn files(&self) -> Files {
+        Files::open(&self.project).unwrap()
     }
 
     pub fn builder(&self) -> SandboxBuilder {
@@ -119,4 +125,19 @@ pub async fn rerun_inside(test: &str, role: impl AsRef<Path>, sandbox: SandboxBu
 
 fn assert_passed(report: &str) {
     assert!(report.contains("test result: ok.") && !report.contains(" 0 passed"), "{report}");
+}
+
+/// What the model is told for a call: its text, as an error if the tool failed.
+pub async fn call(tools: &Toolbox, name: &str, arguments: Value) -> Result<String, String> {
+    let result = tools.call(&ToolCall::new("id", name, Arguments::of(&arguments).unwrap())).await.unwrap();
+    if result.is_error { Err(Message::from(result).text()) } else { Ok(Message::from(result).text()) }
+}
+
+#[track_caller]
+pub fn refused(result: Result<String, String>, reason: &str) {
+    assert!(result.as_ref().is_err_and(|text| text.contains(reason)), "should fail with `{reason}`: {result:?}");
+}
+
+pub fn names(tools: &Toolbox) -> Vec<&str> {
+    tools.specs().iter().map(|spec| spec.name()).collect()
 }

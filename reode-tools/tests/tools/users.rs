@@ -16,7 +16,20 @@ fn the_promises_hold_for_a_new_user_who_is_not_root() {
 
     let mut suite = std::process::Command::new(tests);
     // The user installs bubblewrap if the machine has none. Further downloads would show nothing more.
-    suite.args(["--skip", "users::", "--skip", "installs::", "--skip", "jvm::"]).current_dir(home);
+    suite
+        .args([
+            "--skip",
+            "users::",
+            "--skip",
+            "installs::",
+            "--skip",
+            "jvm::",
+            "--skip",
+            "images::",
+            "--skip",
+            "stores::",
+        ])
+        .current_dir(home);
     suite.env("HOME", home).env_remove("REODE_CACHE").env_remove("XDG_CACHE_HOME").env_remove("TMPDIR");
     if rustix::process::geteuid().is_root() {
         chown(home, Some(NOBODY), Some(NOBODY)).unwrap();
