@@ -34,6 +34,11 @@ pub fn qualifier(name: &str) -> &str {
     name.rsplit_once('.').map_or("", |(qualifier, _)| qualifier)
 }
 
+/// The simple name of a type as it is written, without its type arguments.
+pub fn erased(written: &str) -> &str {
+    simple_name(written.split('<').next().unwrap_or_default()).trim()
+}
+
 /// How many leading parts two qualified names share.
 pub fn kinship(a: &str, b: &str) -> usize {
     a.split('.').zip(b.split('.')).take_while(|(a, b)| a == b).count()
@@ -94,6 +99,33 @@ impl Java {
         })
     }
 
+    pub fn calls(&self) -> impl Iterator<Item = Node<'_>> {
+        self.body().filter(|node| node.kind() == "method_invocation")
+    }
+
+    /// Every annotation of this simple name.
+    pub fn annotations<'a>(&'a self, name: &'a str) -> impl Iterator<Item = Node<'a>> {
+        self.body().filter(move |&node| is_annotation(node) && simple_name(self.field(node, "name")) == name)
+    }
+
+    /// The annotation of this simple name on a declaration.
+    pub fn annotation<'a>(&self, declaration: Node<'a>, name: &str) -> Option<Node<'a>> {
+        annotations_of(declaration).find(|&node| simple_name(self.field(node, "name")) == name)
+    }
+
+    /// The simple name of what `class` extends; empty if it is no class, or extends nothing.
+    pub fn superclass(&self, class: Node) -> &str {
+        class
+            .child_by_field_name("superclass")
+            .and_then(|node| children(node).next())
+            .map_or("", |name| erased(self.source(name)))
+    }
+
+    /// Whether `written` stands for the type `qualified` in this file.
+    pub fn names(&self, written: &str, qualified: &str) -> bool {
+        written == qualified || written == simple_name(qualified) && self.sees(qualified)
+    }
+
     /// Whether the simple name of the type `qualified` stands for it in this file.
     pub fn sees(&self, qualified: &str) -> bool {
         let mut imports: Vec<_> = self.imports().filter(|import| !import.is_static).collect();
@@ -129,6 +161,32 @@ pub fn children(node: Node<'_>) -> impl DoubleEndedIterator<Item = Node<'_>> {
 /// The arguments of a call, a creation or an annotation.
 pub fn arguments(node: Node<'_>) -> Vec<Node<'_>> {
     node.child_by_field_name("arguments").into_iter().flat_map(children).collect()
+}
+
+pub fn parameters(method: Node<'_>) -> Vec<Node<'_>> {
+    method.child_by_field_name("parameters").into_iter().flat_map(children).collect()
+}
+
+/// The methods that a type declares.
+pub fn methods(owner: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    owner.child_by_field_name("body").into_iter().flat_map(children).filter(|node| node.kind() == "method_declaration")
+}
+
+fn modifiers(declaration: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    children(declaration).filter(|child| child.kind() == "modifiers")
+}
+
+pub fn has_modifier(declaration: Node, modifier: &str) -> bool {
+    modifiers(declaration).flat_map(walk).any(|node| node.kind() == modifier)
+}
+
+pub fn annotations_of(declaration: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    modifiers(declaration).flat_map(children).filter(|&node| is_annotation(node))
+}
+
+/// What holds `node`, from the inside out.
+pub fn ancestors(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    std::iter::successors(node.parent(), Node::parent)
 }
 
 /// `node` and everything in it, in source order, at any depth without recursion.

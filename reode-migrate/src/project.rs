@@ -189,9 +189,11 @@ impl Project {
         uses.extend(model.all("parent").map(|parent| model.artifact(parent.element)));
         for plugin in model.plugins() {
             let named = model.plugin(&plugin.id).flat_map(|declaration| declaration.descendants().skip(1));
-            uses.extend(
-                named.filter(|place| place.get("artifactId").is_some()).map(|place| model.artifact(place.element)),
-            );
+            // The strongest declaration decides a version.
+            let mut seen = BTreeSet::new();
+            let named =
+                named.filter(|place| place.get("artifactId").is_some()).map(|place| model.artifact(place.element));
+            uses.extend(named.filter(|artifact| seen.insert(artifact.id.clone())));
             uses.insert(plugin);
         }
         Ok(module.uses.get_or_init(|| uses))
@@ -218,6 +220,19 @@ impl Project {
     /// The files that configure the application or its tests, such as Spring's XML.
     pub fn config_files(&self) -> impl Iterator<Item = &str> {
         self.tree().files().filter(|file| is_config(file))
+    }
+
+    /// The files other than Java and POMs that may name a class: configuration, pages, service lists and scripts.
+    pub fn resource_files(&self) -> impl Iterator<Item = &str> {
+        const ENDINGS: [&str; 14] = [
+            "jsp", "jspf", "jspx", "tag", "tagx", "tld", "xhtml", "ftl", "vm", "kt", "groovy", "scala", "aj", "imports",
+        ];
+        self.tree().files().filter(|file| {
+            is_config(file)
+                || file.rsplit('.').next().is_some_and(|ending| ENDINGS.contains(&ending))
+                || tree::folder(file).ends_with("META-INF/services")
+                || file.ends_with(".js") && file.contains("/resources/") && !file.contains("/static/")
+        })
     }
 
     /// A module's `application.properties` and its kin.

@@ -8,13 +8,13 @@ use tree_sitter::Node;
 use super::members::{Member, members};
 use super::{CODE_LOST, Upgrade, WARNINGS_SUPPRESSED};
 use crate::error::Error;
-use crate::java::{self, Java, simple_name};
+use crate::java::{self, Java};
 use crate::rules::Shift;
 use crate::tree;
 
-/// JDK packages whose classes are gone, or live on under other names.
-const LEFT_THE_JDK: [&str; 4] =
-    ["sun.misc.BASE64", "sun.reflect.Reflection", "java.security.acl.", "com.sun.image.codec."];
+/// Packages that left the JDK or ended with javax, and whose classes are gone or live on under other names.
+const ENDED: [&str; 5] =
+    ["sun.misc.BASE64", "sun.reflect.Reflection", "java.security.acl.", "com.sun.image.codec.", "springfox."];
 
 pub fn lost(upgrade: &Upgrade) -> Result<Vec<Finding>, Error> {
     let (before, after) = (upgrade.before[0], upgrade.after);
@@ -70,7 +70,7 @@ fn losses(upgrade: &Upgrade) -> Result<Vec<(Finding, bool)>, Error> {
                 dropped.insert(module.path.clone(), Shift::of(module, after, before)?.by_their_makers());
             }
             let is_gone = |class: &str| {
-                LEFT_THE_JDK.iter().any(|gone| class.starts_with(gone))
+                ENDED.iter().any(|gone| class.starts_with(gone))
                     || module
                         .and_then(|module| dropped.get(&module.path))
                         .is_some_and(|dropped| dropped.contains(class))
@@ -132,9 +132,7 @@ pub fn suppressions(upgrade: &Upgrade) -> Result<Vec<Finding>, Error> {
 
 /// Each suppressed warning, with the name of what it is suppressed on, and its line.
 fn suppressed(java: &Java) -> Vec<(&str, &str, usize)> {
-    let annotations = java
-        .body()
-        .filter(|&node| java::is_annotation(node) && simple_name(java.field(node, "name")) == "SuppressWarnings");
+    let annotations = java.annotations("SuppressWarnings");
     let owner = |annotation: Node| {
         annotation
             .parent()

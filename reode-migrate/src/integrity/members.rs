@@ -61,7 +61,7 @@ impl<'a> Member<'a> {
 
     /// The simple names of its parameters' types, without type arguments.
     pub fn parameters(&self) -> Vec<String> {
-        let parameters = self.node.child_by_field_name("parameters").into_iter().flat_map(java::children);
+        let parameters = java::parameters(self.node).into_iter();
         let erased = |parameter: Node<'a>| {
             let written = java::children(parameter)
                 .find(|child| child.kind() != "modifiers")
@@ -83,12 +83,8 @@ impl<'a> Member<'a> {
         }
     }
 
-    fn modifiers(&self) -> Option<Node<'a>> {
-        java::children(self.node).find(|child| child.kind() == "modifiers")
-    }
-
     pub fn has_modifier(&self, modifier: &str) -> bool {
-        self.modifiers().is_some_and(|modifiers| java::walk(modifiers).any(|node| node.kind() == modifier))
+        java::has_modifier(self.node, modifier)
     }
 
     pub fn is_public(&self) -> bool {
@@ -99,10 +95,8 @@ impl<'a> Member<'a> {
 
     /// Its annotations, each with its simple name.
     pub fn annotations(&self) -> impl Iterator<Item = (&'a str, Node<'a>)> + use<'a> {
-        let (java, annotations) = (self.java, self.modifiers().into_iter().flat_map(java::children));
-        annotations
-            .filter(|&node| java::is_annotation(node))
-            .map(move |node| (simple_name(java.field(node, "name")), node))
+        let java = self.java;
+        java::annotations_of(self.node).map(move |node| (simple_name(java.field(node, "name")), node))
     }
 
     /// The line of its name.

@@ -55,7 +55,10 @@ fn tokens(java: &Java, node: Node) -> Vec<(String, usize)> {
             let in_array = ["{", "}"].contains(&node.kind())
                 && node.parent().is_some_and(|parent| parent.kind() == "array_initializer");
             let source = if in_array { "|" } else { java.source(node) };
-            tokens.push((source.replace("\r\n", "\n").replace(' ', "\u{1}"), java::line(node)));
+            tokens.push((
+                source.replace("\r\n", "\n").replace("jakarta.", "javax.").replace(' ', "\u{1}"),
+                java::line(node),
+            ));
         }
     }
     tokens

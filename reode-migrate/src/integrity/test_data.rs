@@ -14,7 +14,7 @@ use crate::tree;
 pub fn changed(upgrade: &Upgrade) -> Result<Vec<Finding>, Error> {
     static FRAMEWORK_FILE: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r"(^|/)((application|bootstrap)[^/]*\.(properties|ya?ml)|(log4j|logback|logging|simplelogger)[^/]*|(pom|persistence|web|beans)\.xml|spring\.factories)$|/(META-INF/services|mockito-extensions)/",
+            r"(^|/)((application|bootstrap)[^/]*\.(properties|ya?ml)|(log4j|logback|logging|simplelogger)[^/]*|(pom|persistence|orm|validation|web|beans)\.xml|spring\.factories|hibernate\.properties)$|/(META-INF/services|mockito-extensions)/",
         )
     });
     let (before, after) = (upgrade.before[0], upgrade.after);
@@ -34,7 +34,9 @@ pub fn changed(upgrade: &Upgrade) -> Result<Vec<Finding>, Error> {
         let [had, has] = [&old, &new].map(|text| {
             let lines = (1..).zip(text.as_str().lines()).filter(|(_, line)| !(is_code && line.starts_with("import ")));
             lines
-                .map(|(number, line)| (number, line.replace("org.openjdk.nashorn", "jdk.nashorn")))
+                .map(|(number, line)| {
+                    (number, line.replace("org.openjdk.nashorn", "jdk.nashorn").replace("jakarta.", "javax."))
+                })
                 .collect::<Vec<(usize, _)>>()
         });
         let same = had.iter().zip(&has).take_while(|(old, new)| old.1 == new.1).count();

@@ -10,12 +10,18 @@ use super::remedy::Remedy;
 use crate::error::Error;
 use crate::level::{Level, Target};
 use crate::pom::{Artifact, Pattern};
+use crate::project::Project;
 use crate::version;
 
+const LAST_FOR_SPRING_5: Level = 21;
+
 /// In the order of preference: raising a library comes before working around it.
-const PAGES: [&str; 7] = [
+const PAGES: [&str; 10] = [
     include_str!("book/level.toml"),
+    include_str!("book/jakarta.toml"),
     include_str!("book/spring.toml"),
+    include_str!("book/spring-6.toml"),
+    include_str!("book/spring-api.toml"),
     include_str!("book/plugins.toml"),
     include_str!("book/libraries.toml"),
     include_str!("book/testing.toml"),
@@ -52,6 +58,8 @@ pub struct Rule {
     pub shipped: Option<Pattern>,
     #[serde(default)]
     pub evidence: Evidence,
+    /// A rule with a symptom does not wait for it where this shows that the build is sure to have it.
+    pub sure: Option<Evidence>,
     /// A version floor, which is evidence and remedy in one.
     pub floor: Option<Floor>,
     #[serde(default)]
@@ -61,6 +69,9 @@ pub struct Rule {
     /// Whether the JVM flags that it adds matter to tests alone.
     #[serde(default)]
     pub tests_only: bool,
+    /// Whether it is part of the move from javax to jakarta, as its page says.
+    #[serde(skip)]
+    pub jakarta: bool,
 }
 
 #[derive(Debug, Deserialize)]
@@ -104,13 +115,21 @@ impl Rule {
 #[serde(deny_unknown_fields)]
 pub struct Incompatibility {
     pub artifacts: Pattern,
+    #[serde(default)]
     pub since: Level,
+    /// It only fails beside this library.
+    pub with: Option<Pattern>,
+    /// Only the Java that matches fails, and `reason` is the hint for it.
+    pub code: Option<Expression>,
+    /// Unless its file also has this.
+    pub without: Option<Expression>,
     pub reason: String,
 }
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Page {
+    jakarta: bool,
     rule: Vec<Rule>,
     incompatible: Vec<Incompatibility>,
 }
@@ -129,16 +148,25 @@ impl Book {
     pub fn open(target: Target) -> Result<Self, Error> {
         let mut book = Self { target, jakarta: false, rules: Vec::new(), incompatibilities: Vec::new() };
         for page in PAGES {
-            let Page { rule, incompatible } =
+            let Page { jakarta, rule, incompatible } =
                 toml::from_str(page).map_err(|error| Error::Bug(format!("rule book: {error}")))?;
             let in_force = |rule: &Rule| {
                 (rule.since..=rule.until.unwrap_or(Level::MAX)).contains(&target.level())
                     && (rule.floor.is_none() || rule.floor_at(target).is_some())
             };
-            book.rules.extend(rule.into_iter().filter(in_force));
+            book.rules.extend(rule.into_iter().filter(in_force).map(|rule| Rule { jakarta, ..rule }));
             book.incompatibilities.extend(incompatible.into_iter().filter(|known| known.since <= target.level()));
         }
         Ok(book)
+    }
+
+    /// The rules for a project. It moves to jakarta if that is asked for, or if its Spring cannot read the target's classes.
+    pub fn rules_for(&self, original: &Project) -> Result<Vec<&Rule>, Error> {
+        let (old_spring, mut moves) = (Pattern::new("org.springframework:spring-context (,6)"), self.jakarta);
+        for module in original.built().filter(|_| self.target.level() > LAST_FOR_SPRING_5) {
+            moves = moves || original.libraries(module)?.iter().any(|library| old_spring.matches(&library.artifact));
+        }
+        Ok(self.rules.iter().filter(|rule| moves || !rule.jakarta).collect())
     }
 
     pub fn rule(&self, id: &str) -> Option<&Rule> {

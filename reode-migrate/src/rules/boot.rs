@@ -16,7 +16,7 @@ use crate::version;
 
 const BOOT: &str = "org.springframework.boot:spring-boot";
 /// A release forgets a dropped property after a while, so these are read on the way up.
-const WAYPOINTS: [&str; 2] = ["2.0.9.RELEASE", "2.3.12.RELEASE"];
+const WAYPOINTS: [&str; 4] = ["2.0.9.RELEASE", "2.3.12.RELEASE", "2.7.18", "3.0.13"];
 const WITH_METADATA: [&str; 3] = ["", "-autoconfigure", "-actuator-autoconfigure"];
 
 /// A property that the raised Boot no longer reads.
@@ -96,6 +96,19 @@ pub fn unread(project: &Project, original: &Project) -> Result<Vec<Unread>, Erro
         }
     }
     Ok(unread)
+}
+
+/// Whether one of a module's files sets the property `key`.
+pub fn is_set(project: &Project, module: &Module, key: &str) -> Result<bool, Error> {
+    for file in project.boot_settings(module) {
+        if keys(project.text(file)?.as_str(), !file.ends_with(".properties"))
+            .iter()
+            .any(|(set, ..)| relaxed(set) == relaxed(key))
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// What these releases, oldest first, say that they no longer read, each with its replacement.

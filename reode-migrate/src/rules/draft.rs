@@ -39,6 +39,7 @@ struct Trigger {
 
 pub struct Draft<'a> {
     book: &'a Book,
+    rules: Vec<&'a Rule>,
     original: &'a Project,
     withdrawn: &'a [String],
     sightings: Sightings,
@@ -51,11 +52,13 @@ impl<'a> Draft<'a> {
     pub fn new(book: &'a Book, original: &'a Project, steps: &[Step], withdrawn: &'a [String]) -> Result<Self, Error> {
         let tree = original.tree().with(steps.iter().flat_map(|step| &step.edits))?;
         let project = original.reopen(tree, book.target.level())?;
+        let rules = book.rules_for(original)?;
         Ok(Self {
             book,
             original,
             withdrawn,
-            sightings: Sightings::of(book, &project)?,
+            sightings: Sightings::of(&rules, &project)?,
+            rules,
             project,
             steps: steps.to_vec(),
         })
@@ -65,8 +68,8 @@ impl<'a> Draft<'a> {
     pub fn predict(&mut self) -> Result<(), Error> {
         for _ in 0..MAX_ROUNDS {
             let before = self.steps.len();
-            for rule in self.book.rules.iter().filter(|rule| rule.symptom.is_none() || rule.shipped.is_some()) {
-                if rule.symptom.is_none() || self.ships(rule)? {
+            for rule in self.rules.clone() {
+                if rule.symptom.is_none() || self.is_foreseen(rule)? {
                     self.apply(rule, Trigger::default())?;
                 }
             }
@@ -77,8 +80,11 @@ impl<'a> Draft<'a> {
         Ok(())
     }
 
-    fn ships(&self, rule: &Rule) -> Result<bool, Error> {
-        for module in self.project.built() {
+    fn is_foreseen(&self, rule: &Rule) -> Result<bool, Error> {
+        for module in self.project.built().filter(|_| rule.shipped.is_some() || rule.sure.is_some()) {
+            if rule.sure.as_ref().map_or(Ok(false), |sure| sure.is_in_build(module, &self.project, self.original))? {
+                return Ok(true);
+            }
             let mut shipped = self.project.libraries(module)?.iter().filter(|library| library.scope != "test");
             if shipped.any(|library| rule.shipped.as_ref().is_some_and(|pattern| pattern.matches(&library.artifact))) {
                 return Ok(true);
@@ -91,7 +97,7 @@ impl<'a> Draft<'a> {
     pub fn treat(&mut self, diagnostics: &[Diagnostic]) -> Result<bool, Error> {
         let before = self.steps.len();
         let mut open: Vec<_> = diagnostics.iter().map(|diagnostic| (diagnostic, diagnostic.text())).collect();
-        for rule in &self.book.rules {
+        for rule in self.rules.clone() {
             let Some(Expression(symptom)) = &rule.symptom else { continue };
             let mut triggers: BTreeMap<Vec<String>, Vec<&Diagnostic>> = BTreeMap::new();
             for (diagnostic, text) in &open {
@@ -181,7 +187,10 @@ impl<'a> Draft<'a> {
                 edits.extend(changes);
             }
         }
-        if edits.is_empty() {
+        // A rule with nothing to change is a caution, which is given once.
+        let only_cautions =
+            floor.is_none() && rule.remedy.is_empty() && self.steps.iter().all(|step| step.rule != rule.id);
+        if edits.is_empty() && !only_cautions {
             return Ok(false);
         }
         let fill = |text: &str| remedy::fill(text, self.book.target, &trigger.captures);
@@ -201,6 +210,6 @@ impl<'a> Draft<'a> {
             self.project = self.project.reopen(self.project.tree().with(edits)?, self.book.target.level())?;
         }
         let mut sources = edits.iter().filter(|edit| edit.path.ends_with(".java"));
-        sources.try_for_each(|edit| self.sightings.scan(self.book, &self.project, &edit.path))
+        sources.try_for_each(|edit| self.sightings.scan(&self.rules, &self.project, &edit.path))
     }
 }

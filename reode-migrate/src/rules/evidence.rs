@@ -18,6 +18,10 @@ use crate::text::pattern;
 pub struct Evidence {
     /// Found in the module's Java, outside comments.
     pub code: Option<Expression>,
+    /// A file that has this too does not count.
+    without: Option<Expression>,
+    /// Found in its POM, or in that of a parent in the project.
+    pom: Option<Expression>,
     /// Libraries or plugins that it has, all of them.
     has: Vec<Pattern>,
     /// One that it had before the upgrade.
@@ -28,18 +32,11 @@ pub struct Evidence {
     processor: bool,
 }
 
-/// Where the `code` of each rule is found: by rule, the files and the first line in each.
-#[derive(Clone, Debug, Default)]
-pub struct Sightings(HashMap<String, BTreeMap<String, usize>>);
+/// A Java file without its comments.
+pub struct Code(String);
 
-impl Sightings {
-    pub fn of(book: &Book, project: &Project) -> Result<Self, Error> {
-        let mut sightings = Self::default();
-        project.java_files().try_for_each(|file| sightings.scan(book, project, file))?;
-        Ok(sightings)
-    }
-
-    pub fn scan(&mut self, book: &Book, project: &Project, file: &str) -> Result<(), Error> {
+impl Code {
+    pub fn of(project: &Project, file: &str) -> Result<Self, Error> {
         static COMMENT_OR_STRING: LazyLock<Regex> =
             LazyLock::new(|| pattern(r#"("(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*')|//.*|(?s:/\*.*?\*/)"#));
         let text = project.text(file)?;
@@ -47,11 +44,36 @@ impl Sightings {
             Some(string) => string.as_str().to_owned(),
             None => found[0].matches('\n').collect(),
         });
-        for rule in &book.rules {
+        Ok(Self(code.into_owned()))
+    }
+
+    /// The first line that has `expression`, unless `without` is found too.
+    pub fn find(&self, expression: &Regex, without: Option<&Expression>) -> Option<usize> {
+        let found = expression
+            .find(&self.0)
+            .filter(|_| without.is_none_or(|Expression(without)| !without.is_match(&self.0)))?;
+        Some(1 + self.0[..found.start()].matches('\n').count())
+    }
+}
+
+/// Where the `code` of each rule is found: by rule, the files and the first line in each.
+#[derive(Clone, Debug, Default)]
+pub struct Sightings(HashMap<String, BTreeMap<String, usize>>);
+
+impl Sightings {
+    pub fn of(rules: &[&Rule], project: &Project) -> Result<Self, Error> {
+        let mut sightings = Self::default();
+        project.java_files().try_for_each(|file| sightings.scan(rules, project, file))?;
+        Ok(sightings)
+    }
+
+    pub fn scan(&mut self, rules: &[&Rule], project: &Project, file: &str) -> Result<(), Error> {
+        let code = Code::of(project, file)?;
+        for rule in rules {
             let Some(Expression(expression)) = &rule.evidence.code else { continue };
             let files = self.0.entry(rule.id.clone()).or_default();
-            match expression.find(&code) {
-                Some(found) => files.insert(file.to_owned(), 1 + code[..found.start()].matches('\n').count()),
+            match code.find(expression, rule.evidence.without.as_ref()) {
+                Some(line) => files.insert(file.to_owned(), line),
                 None => files.remove(file),
             };
         }
@@ -85,11 +107,7 @@ impl Rule {
         original: &Project,
         sightings: &Sightings,
     ) -> Result<bool, Error> {
-        let Evidence { code, has, had, lacks, processor } = &self.evidence;
-        let uses = |project: &Project, module, pattern: &Pattern| {
-            Ok::<_, Error>(project.uses(module)?.iter().any(|used| pattern.matches(used)))
-        };
-        if code.is_some() && sightings.in_module(self, project, module).next().is_none() {
+        if self.evidence.code.is_some() && sightings.in_module(self, project, module).next().is_none() {
             return Ok(false);
         }
         if let Some(floor) = self.floor_at(book.target)
@@ -97,6 +115,20 @@ impl Rule {
         {
             return Ok(false);
         }
+        self.evidence.is_in_build(module, project, original)
+    }
+}
+
+impl Evidence {
+    /// Whether `module` shows all of it that is not code.
+    pub(super) fn is_in_build(&self, module: &Module, project: &Project, original: &Project) -> Result<bool, Error> {
+        let Self { code: _, without: _, pom, has, had, lacks, processor } = self;
+        let uses = |project: &Project, module, pattern: &Pattern| {
+            Ok::<_, Error>(project.uses(module)?.iter().any(|used| pattern.matches(used)))
+        };
+        let is_in_poms = |Expression(pom): &Expression| {
+            module.model.local_poms().any(|own| pom.is_match(own.document.text.as_str()))
+        };
         for pattern in has {
             if !uses(project, module, pattern)? {
                 return Ok(false);
@@ -105,7 +137,8 @@ impl Rule {
         Ok(match (had, original.module(&module.path)) {
             (Some(had), Some(before)) => uses(original, before, had)?,
             (had, _) => had.is_none(),
-        } && !lacks.as_ref().map_or(Ok(false), |lacks| uses(project, module, lacks))?
+        } && pom.iter().all(is_in_poms)
+            && !lacks.as_ref().map_or(Ok(false), |lacks| uses(project, module, lacks))?
             && (!processor || classpath::finds_processor(project, module)?))
     }
 }

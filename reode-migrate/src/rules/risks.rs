@@ -7,12 +7,13 @@ use regex::Regex;
 use reode_judge::Finding;
 use serde::{Deserialize, Serialize};
 
+use super::book::Expression;
 use super::classpath::Shift;
-use super::evidence::Sightings;
+use super::evidence::{Code, Sightings};
 use super::{Book, boot};
 use crate::error::Error;
 use crate::maven::{Diagnostic, DiagnosticKind};
-use crate::pom::Artifact;
+use crate::pom::{Artifact, Pattern};
 use crate::project::{Module, Project};
 use crate::text::pattern;
 
@@ -31,11 +32,13 @@ pub struct Risk {
 }
 
 pub fn risks(book: &Book, project: &Project) -> Result<Vec<Risk>, Error> {
-    let sightings = Sightings::of(book, project)?;
+    let rules = book.rules_for(project)?;
+    let sightings = Sightings::of(&rules, project)?;
     let mut risks = Vec::new();
-    for rule in &book.rules {
+    for rule in rules {
         for module in project.built() {
-            if (rule.floor.is_none() && (rule.evidence.code.is_none() || rule.symptom.is_some()))
+            if (rule.floor.is_none()
+                && (rule.evidence.code.is_none() || rule.symptom.is_some() || rule.remedy.is_empty()))
                 || !rule.holds(book, module, project, project, &sightings)?
             {
                 continue;
@@ -72,16 +75,30 @@ fn declaration(module: &Module, artifact: &Artifact) -> (String, Option<usize>) 
 
 /// What keeps `project` from running on the target, even if no test shows it.
 pub fn incompatibilities(book: &Book, project: &Project, original: &Project) -> Result<Vec<Diagnostic>, Error> {
-    let mut found = Vec::new();
+    let (mut found, mut sources) = (Vec::new(), HashMap::new());
     for known in &book.incompatibilities {
         for module in project.built().filter(|module| module.has_code()) {
-            if let Some(library) =
-                project.libraries(module)?.iter().find(|library| known.artifacts.matches(&library.artifact))
-            {
+            let libraries = project.libraries(module)?;
+            let find = |pattern: &Pattern| libraries.iter().find(|library| pattern.matches(&library.artifact));
+            let Some(library) = find(&known.artifacts).filter(|_| known.with.iter().all(|with| find(with).is_some()))
+            else {
+                continue;
+            };
+            let Some(Expression(code)) = &known.code else {
                 let (file, line) = declaration(module, &library.artifact);
                 let message = format!("{} does not run on Java {}: {}", library.artifact, book.target, known.reason);
                 found.push(Diagnostic { line, ..Diagnostic::new(DiagnosticKind::Incompatible, Some(file), message) });
                 break;
+            };
+            let files = project.tree().files_in(module.folder());
+            for file in files.filter(|file| file.ends_with(".java") && project.owns(module, file)) {
+                if !sources.contains_key(file) {
+                    sources.insert(file, Code::of(project, file)?);
+                }
+                if let Some(line) = sources.get(file).and_then(|source| source.find(code, known.without.as_ref())) {
+                    let hint = Diagnostic::new(DiagnosticKind::Incompatible, Some(file.to_owned()), &known.reason);
+                    found.push(Diagnostic { line: Some(line), ..hint });
+                }
             }
         }
     }

@@ -1,11 +1,12 @@
 //! Adds, replaces and removes dependencies and plugins.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
-use super::{Case, Changes};
+use super::{Case, Changes, versions};
 use crate::error::Error;
 use crate::java::{self, Java};
-use crate::pom::{Artifact, Edits, Library, Node, Pattern, Place};
+use crate::pom::{Artifact, Edits, Library, Model, Node, Pattern, Place};
 use crate::project::Module;
 use crate::rules::classpath::Shift;
 
@@ -56,12 +57,11 @@ fn declare<'a>(
         edits.put(narrow, "scope", scope);
         return Ok(());
     }
-    let managed = case.project.reactor.managed_version(model, &artifact.id)?;
-    let fits = managed.is_some_and(|managed| {
-        artifact.version.is_empty() || managed.split('.').next() == artifact.version.split('.').next()
-    });
+    let fits = is_managed(case, model, artifact)?;
     // Without a version or a manager, it goes with the rest of its group.
-    let kin = case.project.libraries(module)?.iter().find(|library| library.artifact.group() == artifact.group());
+    // JUnit's two engines are released as one.
+    let group = artifact.group().replace("org.junit.vintage", "org.junit.jupiter");
+    let kin = case.project.libraries(module)?.iter().find(|library| library.artifact.group() == group);
     let version =
         if artifact.version.is_empty() { kin.map(|kin| &kin.artifact.version) } else { Some(&artifact.version) };
     if fits || version.is_some() {
@@ -89,6 +89,7 @@ fn is_declaration(place: Place) -> bool {
 }
 
 pub fn swap(case: &Case, from: &Pattern, to: &Artifact) -> Changes {
+    let foreign = LazyCell::new(|| versions::foreign(case.project, from));
     case.edit_poms(|edits, module, model| {
         let in_use = case.project.uses(module)?;
         let is_swapped = |artifact: &Artifact| {
@@ -96,11 +97,16 @@ pub fn swap(case: &Case, from: &Pattern, to: &Artifact) -> Changes {
                 || artifact.version.is_empty() && in_use.iter().any(|used| used.id == artifact.id && from.matches(used))
         };
         for (place, _) in model.mentions().filter(|(place, artifact)| is_declaration(*place) && is_swapped(artifact)) {
-            let is_sibling = |list: Place| {
-                list.all("*").any(|other| other.element.span == place.element.span)
-                    && list.all("*").any(|other| model.artifact(other.element).id == to.id)
+            // A list names the heir once, in the place of the first that it stands for.
+            let takes_its_place = |other: Place| {
+                let artifact = model.artifact(other.element);
+                other.element.span != place.element.span
+                    && (artifact.id == to.id
+                        || is_swapped(&artifact) && other.element.span.start < place.element.span.start)
             };
-            if place.pom.place().descendants().any(is_sibling) {
+            let is_its_list = |list: &Place| list.all("*").any(|other| other.element.span == place.element.span);
+            if place.pom.place().descendants().find(is_its_list).is_some_and(|list| list.all("*").any(takes_its_place))
+            {
                 edits.remove(place);
                 continue;
             }
@@ -108,15 +114,69 @@ pub fn swap(case: &Case, from: &Pattern, to: &Artifact) -> Changes {
             edits.put(place, "artifactId", to.name());
             match place.get("version") {
                 _ if to.version.is_empty() => {}
+                Some(version) if foreign.contains(version.value()) => edits.set(version, &to.version),
                 Some(version) => drop(edits.define(model, version, &to.version, &|old| old != to.version)),
-                None if model
-                    .mentions()
-                    .any(|(other, artifact)| other.get("version").is_some() && is_swapped(&artifact)) => {}
+                None if is_managed(case, model, to)?
+                    || model
+                        .mentions()
+                        .any(|(other, artifact)| other.get("version").is_some() && is_swapped(&artifact)) => {}
                 None => edits.put(place, "version", &to.version),
             }
         }
         Ok(())
     })
+}
+
+/// Whether the project manages a version of `artifact` that is of the same major release.
+fn is_managed(case: &Case, model: &Model, artifact: &Artifact) -> Result<bool, Error> {
+    let managed = case.project.reactor.managed_version(model, &artifact.id)?;
+    Ok(managed.is_some_and(|managed| {
+        artifact.version.is_empty() || managed.split('.').next() == artifact.version.split('.').next()
+    }))
+}
+
+/// Takes the build of `artifacts` that has `classifier`. Their POMs ask for each other's plain builds, which are kept out.
+pub fn classify(case: &Case, artifacts: &Pattern, classifier: &str) -> Changes {
+    case.edit_poms(|edits, module, model| {
+        let is_plain = |place: &Place| place.element.name == "dependency" && place.get("classifier").is_none();
+        let declared =
+            |id: &str| model.all("dependencies/dependency").find(|place| model.artifact(place.element).id == id);
+        for (place, artifact) in
+            model.mentions().filter(|(place, artifact)| is_plain(place) && artifacts.names(&artifact.id))
+        {
+            edits.put(place, "classifier", classifier);
+            let used = case.project.libraries(module)?.iter().find(|library| library.artifact.id == artifact.id);
+            // A manager's version is for the plain build.
+            if let (None, Some(used)) = (place.get("version"), used) {
+                edits.put(place, "version", &used.artifact.version);
+            }
+        }
+        for Library { artifact, via, scope } in
+            case.project.libraries(module)?.iter().filter(|library| artifacts.names(&library.artifact.id))
+        {
+            let Some(bringer) =
+                via.as_deref().filter(|via| case.project.module_named(via).is_none()).and_then(declared)
+            else {
+                continue;
+            };
+            exclude(edits, model, bringer, &artifact.id);
+            if declared(&artifact.id).is_none() {
+                let dependency = Node::artifact("dependency", artifact).with("classifier", classifier);
+                edits.add(
+                    bringer.pom.place(),
+                    "dependencies",
+                    dependency.with("scope", if scope == "compile" { "" } else { scope }),
+                );
+            }
+        }
+        Ok(())
+    })
+}
+
+fn exclude<'a>(edits: &mut Edits<'a>, model: &Model, dependency: Place<'a>, id: &str) {
+    if !dependency.all("exclusions/exclusion").any(|exclusion| model.artifact(exclusion.element).id == id) {
+        edits.add(dependency, "exclusions", Node::artifact("exclusion", &id.to_owned().into()));
+    }
 }
 
 /// Several declared dependencies can bring the same library, and each pass finds the nearest.
@@ -134,12 +194,7 @@ pub fn remove(case: &Case, artifacts: &Pattern) -> Changes {
             // A module of the project deals with its own.
             let via = via.as_ref().filter(|via| case.project.module_named(via).is_none());
             for bringer in active().filter(|place| Some(&model.artifact(place.element).id) == via) {
-                if !bringer
-                    .all("exclusions/exclusion")
-                    .any(|exclusion| model.artifact(exclusion.element).id == artifact.id)
-                {
-                    edits.add(bringer, "exclusions", Node::artifact("exclusion", &artifact.id.clone().into()));
-                }
+                exclude(edits, model, bringer, &artifact.id);
             }
         }
         Ok(())
@@ -195,8 +250,14 @@ fn hold(case: &Case, chosen: impl Fn(&Artifact) -> bool) -> Changes {
             let old = case.original.libraries(before)?.iter().find(|library| library.artifact.id == artifact.id);
             let declared =
                 model.all("dependencies/dependency").find(|place| model.artifact(place.element).id == artifact.id);
-            if let (Some(old), Some(declared)) = (old.filter(|old| !old.artifact.version.is_empty()), declared) {
-                edits.put(declared, "version", &old.artifact.version);
+            match (old.filter(|old| !old.artifact.version.is_empty() && old.artifact != *artifact), declared) {
+                (Some(old), Some(declared)) => edits.put(declared, "version", &old.artifact.version),
+                (Some(old), None) if !artifact.version.is_empty() => edits.add(
+                    model.top().place(),
+                    "dependencyManagement/dependencies",
+                    Node::artifact("dependency", &old.artifact),
+                ),
+                _ => {}
             }
         }
         Ok(())

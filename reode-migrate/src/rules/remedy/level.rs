@@ -81,8 +81,17 @@ fn raise_in_text<'a>(edits: &mut Edits<'a>, model: &'a Model, place: Place<'a>, 
             edits.define(model, *argument, &target.to_string(), &outdated);
         }
     }
-    if let Some(required) = place.get("version").filter(|_| place.element.name == "requireJavaVersion") {
-        let excludes = |range: &str| range.starts_with(['[', '(']) && !accepts_jdk(range, target.level());
+    let is_toolchain = ["jdk", "jdkToolchain"].contains(&place.element.name.as_str());
+    if let Some(required) = place.get("version").filter(|_| is_toolchain || place.element.name == "requireJavaVersion")
+    {
+        // To the enforcer a plain version is a floor; to a toolchain it is the only one.
+        let excludes = |range: &str| {
+            if range.starts_with(['[', '(']) {
+                !accepts_jdk(range, target.level())
+            } else {
+                is_toolchain && outdated(range)
+            }
+        };
         if excludes(&model.expand(required.value())) {
             edits.define(model, required, &format!("[{target},)"), &excludes);
         }

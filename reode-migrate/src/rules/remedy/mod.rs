@@ -3,14 +3,20 @@
 mod base64;
 mod dependencies;
 mod flags;
+mod jakarta;
+mod javadoc;
 mod level;
 mod names;
+mod persistence;
+mod repositories;
+mod security;
 mod settings;
 mod spring;
 mod syntax;
 mod versions;
+mod web;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 
@@ -21,7 +27,7 @@ use crate::java::Java;
 use crate::level::Target;
 use crate::pom::{Artifact, Edits, Model, Pattern};
 use crate::project::{Module, Project};
-use crate::text::Replacement;
+use crate::text::{Replacement, Splice};
 use crate::tree::FileEdit;
 
 /// In any text of a remedy, `{1}` and `{2}` are the symptom's groups and `{target}` is the target.
@@ -42,6 +48,8 @@ pub enum Remedy {
     AddToPlugin { plugin: String, artifact: Artifact },
     /// Replaces a dependency, plugin or parent with another; at the same version, if `to` has none.
     Swap { from: Pattern, to: Artifact },
+    /// Takes another build of the same dependencies.
+    Classify { artifacts: Pattern, classifier: String },
     /// Removes a dependency or plugin, or excludes it from the dependency that brings it along.
     Remove(Pattern),
     /// Sets a plugin's setting.
@@ -58,11 +66,15 @@ pub enum Remedy {
     CompilerFlag(String),
     /// Removes the JVM flags that match.
     DropFlags(Expression),
-    /// Moves a type or a package, in code and in configuration.
-    Rename { from: String, to: String },
+    /// Moves types or packages, in code and in configuration.
+    Rename(BTreeMap<String, String>),
+    /// Has the classes that extend one of these adapters implement its interface.
+    Implement(BTreeMap<String, String>),
+    /// Rewrites calls of a class's static methods, such as `name/1` for the one with one argument. `{}` is the arguments.
+    StaticCalls { class: String, heirs: BTreeMap<String, String> },
     /// Renames a method in the files that have the evidence.
     RenameMethod { from: String, to: String },
-    /// Replaces a class's constructor with its static method, in the files that showed the symptom.
+    /// Replaces a class's constructor with its static method.
     Factory { class: String, method: String },
     /// Takes `@Override` off a method in the files that have the evidence.
     DropOverride(String),
@@ -70,8 +82,14 @@ pub enum Remedy {
     DropUnusedImports(Expression),
     /// Replaces text in the configuration files whose path matches `files`, except those that have `unless`.
     Replace { files: Expression, unless: Option<String>, pattern: Expression, with: String },
+    /// Adds a line to a file of each module, which is created if need be.
+    Line { file: String, text: String },
     /// Sets a Spring Boot property, unless the project sets it.
     BootProperty { key: String, value: String },
+    /// Gives a Hibernate property another default.
+    HibernateProperty { key: String, value: String },
+    /// Calls this setter of Spring MVC's `PathMatchConfigurer` with `true`.
+    PathMatching(String),
     /// A change that takes code to describe.
     Rewrite(Rewrite),
 }
@@ -93,6 +111,21 @@ pub enum Rewrite {
     MovedClasses,
     DroppedLibraries,
     UnmanagedVersions,
+    Html5,
+    JakartaNames,
+    JakartaDescriptors,
+    RepositoryMethods,
+    CrudRepository,
+    NativeIds,
+    Pagination,
+    FilterChains,
+    RequestMatchers,
+    SecurityConfiguration,
+    PlainPasswords,
+    StatusCodes,
+    Multipart,
+    Springdoc,
+    AutoConfigurations,
 }
 
 type Changes = Result<Vec<FileEdit>, Error>;
@@ -103,6 +136,8 @@ impl Remedy {
         match self {
             Self::Raise { .. } | Self::RaiseOwner(_) | Self::RaiseToNewest(_) => versions::PASSES,
             Self::Remove(_) => dependencies::REMOVAL_PASSES,
+            Self::Implement(_) => 2,
+            Self::Classify { .. } => 6,
             _ => 1,
         }
     }
@@ -126,35 +161,68 @@ impl Remedy {
             Self::MavenFlag(flag) => flags::for_maven(case, &case.fill(flag)),
             Self::CompilerFlag(flag) => flags::for_compiler(case, &case.fill(flag)),
             Self::DropFlags(Expression(flags)) => flags::drop_matching(case, flags),
-            Self::Rename { from, to } => names::rename(case, &[(from.clone(), to.clone())]),
+            Self::Classify { artifacts, classifier } => dependencies::classify(case, artifacts, classifier),
+            Self::Implement(adapters) if pass == 0 => case.rewrite(case.concerned(), |java| {
+                adapters.iter().flat_map(|(class, interface)| syntax::implement(java, class, interface)).collect()
+            }),
+            Self::Rename(moves) | Self::Implement(moves) => names::rename(case, moves),
+            Self::StaticCalls { class, heirs } => {
+                case.rewrite(case.concerned(), |java| syntax::static_calls(java, class, heirs))
+            }
+            Self::HibernateProperty { key, value } => spring::hibernate_property(case, key, value),
+            Self::PathMatching(setting) => web::path_matching(case, setting),
             Self::RenameMethod { from, to } => names::rename_method(case, from, to),
             Self::Factory { class, method } => {
-                case.rewrite(case.failing(), |java| syntax::factory(java, class, method))
+                case.rewrite(case.sighted(), |java| syntax::factory(java, class, method))
             }
             Self::DropOverride(method) => case.rewrite(case.sighted(), |java| syntax::drop_override(java, method)),
             Self::DropUnusedImports(Expression(imports)) => names::drop_unused_imports(case, imports),
             Self::Replace { files, unless, pattern, with } => {
                 settings::replace(case, &files.0, unless.as_deref(), &pattern.0, with)
             }
+            Self::Line { file, text } => settings::line(case, file, text),
             Self::BootProperty { key, value } => spring::boot_property(case, key, value),
-            Self::Rewrite(Rewrite::Level) => level::raise(case),
-            Self::Rewrite(Rewrite::JdkProfiles) => level::keep_profiles_active(case),
-            Self::Rewrite(Rewrite::Base64) => case.rewrite(case.sighted(), base64::rewrite),
-            Self::Rewrite(Rewrite::TransactionConfiguration) => {
-                case.rewrite(case.sighted(), spring::transaction_configuration)
-            }
-            Self::Rewrite(Rewrite::RenamedProperties) => spring::renamed_properties(case),
-            Self::Rewrite(Rewrite::Log4jListener) => spring::log4j_listener(case),
-            Self::Rewrite(Rewrite::SilentRunner) => case.rewrite(case.sighted(), syntax::silent_runner),
-            Self::Rewrite(Rewrite::AmbiguousImport) => {
-                case.rewrite(case.failing(), |java| syntax::import(java, &case.fill("{1}")))
-            }
-            Self::Rewrite(Rewrite::StraySemicolons) => case.rewrite(case.failing(), syntax::stray_semicolons),
-            Self::Rewrite(Rewrite::Underscore) => case.rewrite(case.failing(), syntax::underscore),
-            Self::Rewrite(Rewrite::Yield) => case.rewrite(case.failing(), syntax::qualify_yield),
-            Self::Rewrite(Rewrite::MovedClasses) => names::follow_moves(case),
-            Self::Rewrite(Rewrite::DroppedLibraries) => dependencies::restore(case),
-            Self::Rewrite(Rewrite::UnmanagedVersions) => dependencies::pin_unmanaged(case),
+            Self::Rewrite(rewrite) => rewrite.apply(case),
+        }
+    }
+}
+
+impl Rewrite {
+    fn apply(self, case: &Case) -> Changes {
+        let in_java = |rewrite: fn(&Java) -> Vec<Replacement>| case.rewrite(case.concerned(), rewrite);
+        match self {
+            Self::Level => level::raise(case),
+            Self::JdkProfiles => level::keep_profiles_active(case),
+            Self::Base64 => in_java(base64::rewrite),
+            Self::TransactionConfiguration => in_java(spring::transaction_configuration),
+            Self::RenamedProperties => spring::renamed_properties(case),
+            Self::Log4jListener => spring::log4j_listener(case),
+            Self::SilentRunner => in_java(syntax::silent_runner),
+            Self::AmbiguousImport => case.rewrite(case.failing(), |java| syntax::import(java, &case.fill("{1}"))),
+            Self::StraySemicolons => in_java(syntax::stray_semicolons),
+            Self::Underscore => in_java(syntax::underscore),
+            Self::Yield => in_java(syntax::qualify_yield),
+            Self::MovedClasses => names::follow_moves(case),
+            Self::DroppedLibraries => dependencies::restore(case),
+            Self::UnmanagedVersions => dependencies::pin_unmanaged(case),
+            Self::Html5 => case.rewrite(
+                case.sighted().into_iter().filter(|file| !case.project.is_test(file)).collect(),
+                javadoc::html5,
+            ),
+            Self::JakartaNames => jakarta::names(case),
+            Self::JakartaDescriptors => jakarta::descriptors(case),
+            Self::RepositoryMethods => repositories::rename_methods(case),
+            Self::CrudRepository => in_java(repositories::restore_crud),
+            Self::NativeIds => in_java(persistence::native_ids),
+            Self::Pagination => in_java(persistence::pagination),
+            Self::FilterChains => security::filter_chains(case),
+            Self::RequestMatchers => in_java(security::matchers),
+            Self::SecurityConfiguration => in_java(security::configuration),
+            Self::PlainPasswords => in_java(security::plain_passwords),
+            Self::StatusCodes => in_java(web::status_codes),
+            Self::Multipart => web::multipart(case),
+            Self::Springdoc => in_java(web::springdoc),
+            Self::AutoConfigurations => spring::auto_configurations(case),
         }
     }
 }
@@ -201,6 +269,11 @@ impl<'a> Case<'a> {
         self.sightings.files(self.rule).map(|(file, _)| file).filter(|file| self.covers(file)).collect()
     }
 
+    /// The Java files that showed the symptom, or for a rule without one, those that have its evidence.
+    fn concerned(&self) -> Vec<&'a str> {
+        if self.rule.symptom.is_some() { self.failing() } else { self.sighted() }
+    }
+
     /// The Java files that showed the symptom.
     fn failing(&self) -> Vec<&'a str> {
         self.files
@@ -216,6 +289,12 @@ impl<'a> Case<'a> {
             Ok(FileEdit { path: file.to_owned(), splices: java.text.splices(rewrite(&java)) })
         };
         files.into_iter().map(edit).collect()
+    }
+
+    /// Gives a file other bytes, or removes it if there are none.
+    fn overwrite(&self, file: &str, bytes: Vec<u8>) -> Result<FileEdit, Error> {
+        let range = 0..self.project.tree().read(file)?.len();
+        Ok(FileEdit { path: file.to_owned(), splices: vec![Splice { range, bytes }] })
     }
 
     /// Adds a line to a file, which is created if need be.

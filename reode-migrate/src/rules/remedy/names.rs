@@ -1,24 +1,23 @@
 //! Follows types and methods to their new names.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+
+use std::sync::LazyLock;
 
 use regex::Regex;
 
 use super::{Case, Changes, syntax};
 use crate::java::{self, Java, qualifier, simple_name};
 use crate::rules::classpath::Shift;
-use crate::text::Replacement;
+use crate::text::{Replacement, pattern};
 use crate::tree::FileEdit;
 
 /// Moves each type or package from its first name to its second.
-pub fn rename(case: &Case, moves: &[(String, String)]) -> Changes {
-    let scripts = case.project.tree().files().filter(|file| file.ends_with(".js") && file.contains("/resources/"));
+pub fn rename(case: &Case, moves: &BTreeMap<String, String>) -> Changes {
     let mut changes = Vec::new();
-    for file in
-        case.project.java_files().chain(case.project.config_files()).chain(scripts).filter(|file| case.covers(file))
-    {
+    for file in case.project.java_files().chain(case.project.resource_files()).filter(|file| case.covers(file)) {
         let text = case.project.text(file)?;
-        let concerns = |(from, _): &&(String, String)| {
+        let concerns = |(from, _): &(&String, &String)| {
             text.as_str().contains(qualifier(from)) && text.as_str().contains(simple_name(from))
         };
         let moves: Vec<_> = moves.iter().filter(concerns).collect();
@@ -64,10 +63,7 @@ pub fn rename_method(case: &Case, from: &str, to: &str) -> Changes {
         if java.body().any(|node| node.kind() == "method_declaration" && java.field(node, "name") == from) {
             return Vec::new();
         }
-        let calls = java
-            .body()
-            .filter(|node| node.kind() == "method_invocation")
-            .filter_map(|call| call.child_by_field_name("name"));
+        let calls = java.calls().filter_map(|call| call.child_by_field_name("name"));
         let imports = java
             .imports()
             .filter(|import| import.is_static)
@@ -81,9 +77,8 @@ pub fn rename_method(case: &Case, from: &str, to: &str) -> Changes {
 }
 
 pub fn drop_unused_imports(case: &Case, names: &Regex) -> Changes {
-    let files = if case.rule.symptom.is_some() { case.failing() } else { case.sighted() };
     let missing = case.fill("{1}");
-    case.rewrite(files, |java| {
+    case.rewrite(case.concerned(), |java| {
         let is_unused = |import: &java::Import| {
             let name = import.simple_name();
             // A variable of the file's own, or the one that Lombok generates, hides a static import.
@@ -106,15 +101,17 @@ pub fn drop_unused_imports(case: &Case, names: &Regex) -> Changes {
 
 /// Follows each class that a raised library dropped to the one new class of that name from the same makers.
 pub fn follow_moves(case: &Case) -> Changes {
-    let mut moves = BTreeSet::new();
+    let mut moves = BTreeMap::new();
     for module in &case.modules {
         let Shift { dropped, gained } = Shift::of(module, case.project, case.original)?;
-        for file in case.files.iter().filter(|file| case.project.owns(module, file)) {
-            let text = case.project.text(file)?;
-            let is_named = |class: &&String| {
-                text.as_str().contains(qualifier(class)) && text.as_str().contains(simple_name(class))
-            };
-            for old in dropped.keys().filter(is_named) {
+        let files: Vec<_> = match case.rule.symptom {
+            Some(_) => case.files.iter().map(String::as_str).collect(),
+            None => case.sighted(),
+        };
+        for file in files.into_iter().filter(|file| case.project.owns(module, file)) {
+            for old in
+                named_classes(case.project.text(file)?.as_str()).iter().filter(|name| dropped.contains_key(*name))
+            {
                 let heirs: Vec<_> = gained
                     .keys()
                     .filter(|new| {
@@ -124,10 +121,19 @@ pub fn follow_moves(case: &Case) -> Changes {
                     })
                     .collect();
                 if let [heir] = heirs[..] {
-                    moves.insert((old.clone(), heir.clone()));
+                    moves.insert(old.clone(), heir.clone());
                 }
             }
         }
     }
-    rename(case, &moves.into_iter().collect::<Vec<_>>())
+    rename(case, &moves)
+}
+
+/// The classes that `text` may mean: those that it names in full, and each capitalised word in each package that it imports.
+fn named_classes(text: &str) -> BTreeSet<String> {
+    static NAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u)\b((?:[a-z]\w*\.)*)([A-Z]\w*|\*;)"));
+    let names: BTreeSet<_> = NAME.captures_iter(text).map(|found| found.extract().1).collect();
+    let packages = names.iter().filter(|[_, name]| *name == "*;").map(|[package, _]| package);
+    let imported = packages.flat_map(|package| names.iter().map(move |[_, name]| format!("{package}{name}")));
+    names.iter().map(|parts| parts.concat()).chain(imported).collect()
 }

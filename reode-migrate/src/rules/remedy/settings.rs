@@ -5,7 +5,7 @@ use regex::Regex;
 use super::{Case, Changes};
 use crate::pom::Place;
 use crate::text::Replacement;
-use crate::tree::FileEdit;
+use crate::tree::{self, FileEdit};
 use crate::xml;
 
 pub fn configure(case: &Case, plugin: &str, setting: &str, value: &str) -> Changes {
@@ -43,7 +43,7 @@ pub fn replace(case: &Case, files: &Regex, unless: Option<&str>, pattern: &Regex
         });
         Ok(FileEdit { path: file.to_owned(), splices: text.splices(replacements.collect()) })
     };
-    case.project.config_files().filter(|file| files.is_match(file) && case.covers(file)).map(edit).collect()
+    case.project.resource_files().filter(|file| files.is_match(file) && case.covers(file)).map(edit).collect()
 }
 
 pub fn drop_named(case: &Case, plugin: &str, names: &[String]) -> Changes {
@@ -52,4 +52,16 @@ pub fn drop_named(case: &Case, plugin: &str, names: &[String]) -> Changes {
         settings.filter(|setting| names.contains(&setting.element.name)).for_each(|setting| edits.remove(setting));
         Ok(())
     })
+}
+
+pub fn line(case: &Case, file: &str, text: &str) -> Changes {
+    let mut changes = Vec::new();
+    for file in
+        case.modules.iter().filter(|module| module.has_code()).filter_map(|module| tree::join(module.folder(), file))
+    {
+        if !case.project.text(&file)?.as_str().contains(text.split('=').next().unwrap_or(text)) {
+            changes.push(case.append_line(&file, text)?);
+        }
+    }
+    Ok(changes)
 }

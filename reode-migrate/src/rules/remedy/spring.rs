@@ -1,21 +1,21 @@
-//! Changes for what Spring 5 and Spring Boot 2 dropped.
+//! Changes to how Spring and Spring Boot are configured.
 
 use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use super::{Case, Changes, syntax};
-use crate::java::{self, Java, simple_name};
+use crate::java::{self, Java};
 use crate::rules::boot::{self, Unread};
-use crate::text::Replacement;
+use crate::text::{Replacement, pattern};
 use crate::tree::{self, FileEdit};
 use crate::xml::{Document, Element};
 
 /// `@TransactionConfiguration` becomes `@Rollback`, and its manager goes to `@Transactional`.
 pub fn transaction_configuration(java: &Java) -> Vec<Replacement> {
-    let annotations = |name: &'static str| {
-        java.body().filter(move |&node| java::is_annotation(node) && simple_name(java.field(node, "name")) == name)
-    };
     let mut replacements = Vec::new();
-    for annotation in annotations("TransactionConfiguration") {
+    for annotation in java.annotations("TransactionConfiguration") {
         let value = |key| {
             java::arguments(annotation)
                 .into_iter()
@@ -24,7 +24,7 @@ pub fn transaction_configuration(java: &Java) -> Vec<Replacement> {
         };
         if let Some(manager) = value("transactionManager").filter(|manager| *manager != "\"transactionManager\"") {
             let plain: Vec<_> =
-                annotations("Transactional").filter(|node| node.kind() == "marker_annotation").collect();
+                java.annotations("Transactional").filter(|node| node.kind() == "marker_annotation").collect();
             if plain.is_empty() {
                 return Vec::new();
             }
@@ -32,7 +32,7 @@ pub fn transaction_configuration(java: &Java) -> Vec<Replacement> {
         }
         let rollback =
             value("defaultRollback").filter(|rollback| *rollback != "true").map(|rollback| format!("({rollback})"));
-        let is_stated = annotations("Rollback").any(|other| other.parent() == annotation.parent());
+        let is_stated = java.annotations("Rollback").any(|other| other.parent() == annotation.parent());
         replacements.push(if is_stated {
             java.text.deletion(annotation.byte_range())
         } else {
@@ -83,11 +83,7 @@ pub fn log4j_listener(case: &Case) -> Changes {
 pub fn boot_property(case: &Case, key: &str, value: &str) -> Changes {
     let mut changes = Vec::new();
     for module in case.modules.iter().filter(|module| module.has_code()) {
-        let mut settings = Vec::new();
-        for file in case.project.boot_settings(module) {
-            settings.push(case.project.text(file)?);
-        }
-        if settings.iter().any(|text| text.as_str().contains(simple_name(key))) {
+        if boot::is_set(case.project, module, key)? {
             continue;
         }
         let [main, test] = ["main", "test"].map(|set| {
@@ -121,6 +117,61 @@ pub fn renamed_properties(case: &Case) -> Changes {
             }
         }
         changes.push(FileEdit { splices: text.splices(lines), path });
+    }
+    Ok(changes)
+}
+
+/// Sets a property in the file that Hibernate reads however it is started, and which any other setting overrides.
+pub fn hibernate_property(case: &Case, key: &str, value: &str) -> Changes {
+    let mut changes = Vec::new();
+    for module in case.modules.iter().filter(|module| module.has_code()) {
+        let mut entities = case.sightings.in_module(case.rule, case.project, module);
+        let set = if entities.all(|file| case.project.is_test(file)) { "test" } else { "main" };
+        let is_named = |file: &&str| tree::file_name(file) == "hibernate.properties" && case.project.owns(module, file);
+        let mut files: Vec<_> = case.project.config_files().filter(is_named).map(str::to_owned).collect();
+        if files.iter().all(|file| set == "main" && case.project.is_test(file)) {
+            files.extend(tree::join(module.folder(), &format!("src/{set}/resources/hibernate.properties")));
+        }
+        for file in files {
+            if !case.project.text(&file)?.as_str().contains(key) {
+                changes.push(case.append_line(&file, &format!("{key}={value}"))?);
+            }
+        }
+    }
+    Ok(changes)
+}
+
+/// Moves the auto-configurations out of `spring.factories`, into the list that Boot 3 reads.
+pub fn auto_configurations(case: &Case) -> Changes {
+    static ENTRY: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?m)^[ \t]*org\.springframework\.boot\.autoconfigure\.EnableAutoConfiguration[ \t]*[=:]((?:.*\\\r?\n)*.*)\n?",
+        )
+    });
+    let mut changes = Vec::new();
+    for file in
+        case.project.config_files().filter(|file| file.ends_with("META-INF/spring.factories") && case.covers(file))
+    {
+        let text = case.project.text(file)?;
+        let Some(entry) = ENTRY.captures_iter(text.as_str()).last() else { continue };
+        let list =
+            format!("{}/spring/org.springframework.boot.autoconfigure.AutoConfiguration.imports", tree::folder(file));
+        let listed = case.project.text(&list)?;
+        let is_new = |class: &&str| !class.is_empty() && !listed.as_str().lines().any(|line| line.trim() == *class);
+        let classes: Vec<_> =
+            entry[1].split(|c: char| c == ',' || c == '\\' || c.is_whitespace()).filter(is_new).collect();
+        if !classes.is_empty() {
+            changes.push(case.append_line(&list, &classes.join("\n"))?);
+        }
+        let rest = text.as_str().replace(&entry[0], "");
+        changes.push(if rest.lines().map(str::trim).all(|line| line.is_empty() || line.starts_with('#')) {
+            case.overwrite(file, Vec::new())?
+        } else {
+            FileEdit {
+                path: file.to_owned(),
+                splices: text.splices(vec![Replacement::new(entry.get_match().range(), "")]),
+            }
+        });
     }
     Ok(changes)
 }

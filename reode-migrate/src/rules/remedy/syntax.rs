@@ -1,5 +1,9 @@
 //! Small changes to Java source.
 
+use std::collections::BTreeMap;
+
+use tree_sitter::Node;
+
 use crate::java::{self, Java};
 use crate::text::Replacement;
 
@@ -15,7 +19,14 @@ pub fn import(java: &Java, name: &str) -> Vec<Replacement> {
         (Some(next), _) if next.name > name => {
             Replacement::insert(next.declaration.start_byte(), format!("import {name};\n"))
         }
-        (Some(previous), _) => Replacement::insert(previous.declaration.end_byte(), format!("\nimport {name};")),
+        (Some(previous), _) => {
+            // On a line of its own it outlives the deletion of its neighbour.
+            let end = previous.declaration.end_byte();
+            match java.text.as_str()[end..].split_once('\n').filter(|(rest, _)| rest.trim().is_empty()) {
+                Some((rest, _)) => Replacement::insert(end + rest.len() + 1, format!("import {name};\n")),
+                None => Replacement::insert(end, format!("\nimport {name};")),
+            }
+        }
         (None, Some(package)) => Replacement::insert(package.end_byte(), format!("\n\nimport {name};")),
         (None, None) => Replacement::insert(0, format!("import {name};\n\n")),
     }]
@@ -32,11 +43,11 @@ pub fn stray_semicolons(java: &Java) -> Vec<Replacement> {
 
 /// `new Class(…)` becomes `Class.method(…)`.
 pub fn factory(java: &Java, class: &str, method: &str) -> Vec<Replacement> {
-    let is_class = |name: &str| name == class || name == java::simple_name(class) && java.sees(class);
-    let creations =
-        java.body().filter(|&node| node.kind() == "object_creation_expression" && is_class(java.field(node, "type")));
+    let creations = java
+        .body()
+        .filter(|&node| node.kind() == "object_creation_expression" && java.names(java.field(node, "type"), class));
     let plain = creations.filter(|&creation| java::children(creation).all(|child| child.kind() != "class_body"));
-    let call = |creation: tree_sitter::Node| {
+    let call = |creation: Node| {
         let name = creation.child_by_field_name("type")?;
         Some(Replacement::new(creation.start_byte()..name.end_byte(), format!("{}.{method}", java.source(name))))
     };
@@ -69,7 +80,7 @@ pub fn underscore(java: &Java) -> Vec<Replacement> {
 pub fn qualify_yield(java: &Java) -> Vec<Replacement> {
     let is_own = java.body().any(|node| node.kind() == "method_declaration" && java.field(node, "name") == "yield");
     let text = java.text.as_str();
-    let is_call = |node: &tree_sitter::Node| {
+    let is_call = |node: &Node| {
         let (before, after) = (text[..node.start_byte()].trim_end(), text[node.end_byte()..].trim_start());
         after.starts_with('(')
             && !before.ends_with('.')
@@ -81,10 +92,87 @@ pub fn qualify_yield(java: &Java) -> Vec<Replacement> {
 
 pub fn drop_override(java: &Java, method: &str) -> Vec<Replacement> {
     let methods = java.body().filter(|&node| node.kind() == "method_declaration" && java.field(node, "name") == method);
-    let modifiers =
-        methods.flat_map(java::children).filter(|child| child.kind() == "modifiers").flat_map(java::children);
-    modifiers
-        .filter(|&modifier| java.source(modifier) == "@Override")
-        .map(|annotation| java.text.deletion(annotation.byte_range()))
+    methods.flat_map(|method| unannotate(java, method, "Override")).collect()
+}
+
+pub fn unannotate(java: &Java, declaration: Node, annotation: &str) -> Vec<Replacement> {
+    java.annotation(declaration, annotation).map(|node| java.text.deletion(node.byte_range())).into_iter().collect()
+}
+
+/// `text`, to be written where `node` starts. Each tab in it is one more level, in the file's own style.
+pub fn indented(java: &Java, node: Node, text: &str) -> String {
+    let indent = |node: Node| java.text.indent_at(node.start_byte());
+    let members = java.body().filter(|node| node.kind().ends_with("_body")).flat_map(java::children);
+    let step = members.filter_map(indent).find(|step| !step.is_empty()).unwrap_or("    ");
+    text.replace('\t', step).replace('\n', &format!("\n{}", indent(node).unwrap_or_default()))
+}
+
+/// Adds `lines` at the end of the body of `owner`, which is a type or a method.
+fn append(java: &Java, owner: Node, gap: &str, lines: &str) -> Option<Replacement> {
+    let end = owner.child_by_field_name("body")?.end_byte() - 1;
+    let before = java.text.as_str()[..end].trim_end();
+    let closing = if java.text.indent_at(end).is_some() { "" } else { "\n" };
+    let lines = indented(java, owner, &format!("\n\t{}{closing}", lines.replace('\n', "\n\t")));
+    Some(Replacement::insert(before.len(), format!("{gap}{lines}")))
+}
+
+pub fn append_member(java: &Java, owner: Node, member: &str) -> Option<Replacement> {
+    append(java, owner, "\n", member)
+}
+
+pub fn append_statement(java: &Java, method: Node, statement: &str) -> Option<Replacement> {
+    append(java, method, "", statement)
+}
+
+/// Rewrites `call` from `start` on as `template`, where `{}` stands for its arguments.
+pub fn recast(call: Node, start: usize, template: &str) -> Vec<Replacement> {
+    let (Some((before, after)), Some(arguments)) = (template.split_once("{}"), call.child_by_field_name("arguments"))
+    else {
+        return vec![Replacement::new(start..call.end_byte(), template)];
+    };
+    let (open, end) = (arguments.start_byte(), arguments.end_byte());
+    vec![Replacement::new(start..open + 1, before), Replacement::new(end - 1..end, after)]
+}
+
+/// Rewrites calls of the static methods of `class`. A key of `heirs` is a method and its number of arguments: `name/1`.
+pub fn static_calls(java: &Java, class: &str, heirs: &BTreeMap<String, String>) -> Vec<Replacement> {
+    let is_static = |&call: &Node| java.names(java.field(call, "object"), class);
+    let heir = |call| heirs.get(&format!("{}/{}", java.field(call, "name"), java::arguments(call).len()));
+    java.calls()
+        .filter(is_static)
+        .filter_map(|call| Some(recast(call, call.start_byte(), heir(call)?)))
+        .flatten()
         .collect()
+}
+
+/// Has a class that extended the empty adapter `class` implement `interface`. It is left to rename the adapter.
+pub fn implement(java: &Java, class: &str, interface: &str) -> Vec<Replacement> {
+    let mut changes = Vec::new();
+    for node in java.body() {
+        let superclass = node.child_by_field_name("superclass");
+        let base = superclass.and_then(|clause| java::children(clause).next());
+        let base = base.or(node.child_by_field_name("type").filter(|_| node.kind() == "object_creation_expression"));
+        if !base.is_some_and(|base| java.names(java.source(base), class)) {
+            continue;
+        }
+        if let Some(clause) = superclass {
+            let keyword = |clause: Node| clause.child(0).unwrap_or(clause).byte_range();
+            changes.push(Replacement::new(keyword(clause), "implements"));
+            let others = node.child_by_field_name("interfaces");
+            changes.extend(others.map(|others| Replacement::new(clause.end_byte()..keyword(others).end, ",")));
+        }
+        let is_own = |word: &Node| {
+            java::ancestors(*word).find(|outer| outer.kind() == "class_body").and_then(|body| body.parent())
+                == Some(node)
+        };
+        let inherited = java::walk(node).filter(|word| {
+            word.kind() == "super" && word.parent().is_some_and(|call| call.kind() == "method_invocation")
+        });
+        changes.extend(
+            inherited
+                .filter(is_own)
+                .map(|word| Replacement::insert(word.start_byte(), format!("{}.", java::simple_name(interface)))),
+        );
+    }
+    changes
 }

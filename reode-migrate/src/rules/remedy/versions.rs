@@ -22,14 +22,14 @@ pub fn raise(case: &Case, family: &Pattern, floor: &str, to: &str, pass: usize) 
         let exists = |artifact: &Artifact| case.project.reactor.catalog.file(artifact, ".pom").map(|pom| pom.is_some());
         Ok(!exists(&Artifact { id: old.id.clone(), version: to.to_owned() })? && exists(old)?)
     };
-    let foreign = LazyCell::new(|| foreign_versions(case.project, family));
+    let shared = LazyCell::new(|| foreign(case.project, family));
     case.edit_poms(|edits, module, model| {
         if pass == 0 {
             let is_own = |artifact: &Artifact| case.project.module_named(&artifact.id).is_some();
             for (place, old) in model.mentions().filter(|(_, artifact)| is_old(artifact) && !is_own(artifact)) {
                 match place.get("version") {
                     Some(version) if ends_before(&old)? => edits.set(version, &old.version),
-                    Some(version) if version.property_name().is_some() && foreign.contains(version.value()) => {
+                    Some(version) if version.property_name().is_some() && shared.contains(version.value()) => {
                         edits.set(version, to)
                     }
                     Some(version) => drop(edits.define(model, version, to, &outdated)),
@@ -58,6 +58,18 @@ pub fn raise(case: &Case, family: &Pattern, floor: &str, to: &str, pass: usize) 
         for plugin in model.plugins().iter().filter(|plugin| is_old(plugin)) {
             edits.put_in_plugin(model, &plugin.id, "version", to);
         }
+        // What a parent outside the project gives to a plugin is overridden by giving it again.
+        for plugin in model.plugins() {
+            let mut seen = HashSet::new();
+            let given = model.plugin(&plugin.id).flat_map(|declaration| declaration.all("dependencies/dependency"));
+            for library in given
+                .map(|place| model.artifact(place.element))
+                .filter(|library| seen.insert(library.id.clone()) && is_old(library))
+            {
+                let raised = Node::artifact("dependency", &Artifact { version: to.to_owned(), ..library });
+                edits.add_to_plugin(model, &plugin.id, "dependencies", raised);
+            }
+        }
         for library in case.project.libraries(module)?.iter().filter(|library| is_old(&library.artifact)) {
             let raised = Artifact { id: library.artifact.id.clone(), version: to.to_owned() };
             let inherited =
@@ -83,7 +95,7 @@ pub fn raise(case: &Case, family: &Pattern, floor: &str, to: &str, pass: usize) 
 }
 
 /// The versions, as they are written, of everything outside `family`.
-fn foreign_versions<'a>(project: &'a Project, family: &Pattern) -> HashSet<&'a str> {
+pub fn foreign<'a>(project: &'a Project, family: &Pattern) -> HashSet<&'a str> {
     let mentions = project.modules.iter().flat_map(|module| module.model.mentions());
     mentions
         .filter(|(_, artifact)| !family.names(&artifact.id))

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 
-use super::{book, upgraded_with};
+use super::{book, jakarta_book, upgraded_with};
 use crate::maven::Maven;
 use crate::pom::Artifact;
 use crate::rules::remedy::Remedy;
@@ -35,12 +35,18 @@ struct Case {
     jars: BTreeMap<String, String>,
     /// The releases of an artifact in the repository.
     releases: BTreeMap<String, Vec<String>>,
+    /// The rules that have been withdrawn.
+    withdrawn: Vec<String>,
+    #[serde(skip)]
+    jakarta: bool,
     /// What the build says. `PLUGIN` stands for the plugin's failing goal.
     failure: Option<String>,
     /// Text that appears, white space apart.
     writes: Option<String>,
     /// Text that disappears.
     removes: Option<String>,
+    /// Text in its caution, for a rule that changes nothing.
+    cautions: Option<String>,
 }
 
 impl Case {
@@ -73,7 +79,10 @@ impl Case {
 }
 
 fn cases() -> BTreeMap<String, Case> {
-    toml::from_str(include_str!("cases.toml")).unwrap()
+    let [plain, mut jakarta] = [include_str!("cases.toml"), include_str!("jakarta-cases.toml")]
+        .map(|text| toml::from_str::<BTreeMap<_, Case>>(text).unwrap());
+    jakarta.values_mut().for_each(|case| case.jakarta = true);
+    plain.into_iter().chain(jakarta).collect()
 }
 
 fn everything(tree: &crate::tree::Tree) -> String {
@@ -89,14 +98,15 @@ fn every_rule_has_a_case_that_it_solves() {
     let rules: BTreeSet<_> = books.values().flat_map(|book| &book.rules).map(|rule| &rule.id).collect();
     assert_eq!(rules, cases.keys().collect());
 
-    let mut unsolved = Vec::new();
+    let (mut unsolved, with_jakarta) = (Vec::new(), jakarta_book());
     for (rule, case) in &cases {
         let fixture = case.fixture();
         let goal = format!("{}:goal failed:", case.plugin.clone().unwrap_or_default());
         let failure = case.failure.as_ref().map(|failure| failure.replace("PLUGIN", &goal));
         let outcome = upgraded_with(
-            &books[&case.to.unwrap_or(21)],
+            if case.jakarta { &with_jakarta } else { &books[&case.to.unwrap_or(21)] },
             &fixture,
+            &case.withdrawn,
             failure.as_deref().map(|failure| (SOURCE, failure)),
         );
         let (before, after) = (everything(&fixture.tree()), everything(&outcome.tree));
@@ -105,7 +115,8 @@ fn every_rule_has_a_case_that_it_solves() {
             !from.contains(&text) && to.contains(&text)
         };
         let is_solved = outcome.rules.contains(rule)
-            && (case.writes.is_some() || case.removes.is_some())
+            && (case.writes.is_some() || case.removes.is_some() || case.cautions.is_some())
+            && case.cautions.iter().all(|text| outcome.cautions.contains(text))
             && case.writes.iter().all(|text| moves(text, &before, &after))
             && case.removes.iter().all(|text| moves(text, &after, &before));
         unsolved.extend((!is_solved).then(|| format!("{rule}: {:?} gave {after}", outcome.rules)));
@@ -154,4 +165,35 @@ async fn every_version_that_a_rule_writes_is_published() {
     assert!(missing.len() > 100);
     missing.retain(|artifact| !artifact.version.is_empty() && catalog.file(artifact, ".pom").unwrap().is_none());
     assert_eq!(missing, []);
+}
+
+/// `REODE_UPDATE_DOCS=1` writes the page anew.
+#[test]
+fn the_table_in_the_docs_is_that_of_the_book() {
+    let books = Target::ALL.map(|target| book(target.level()));
+    let mut page = "# Every rule\n\nThis table is generated from the [rule book](rules.md), in the order in which the rules are read. A rule that waits \
+        is applied once a build shows its symptom; the others are part of the plan.\n\n| Rule | Targets | Waits | Why |\n|---|---|---|---|\n"
+        .to_owned();
+    let mut listed = BTreeSet::new();
+    for rule in books.iter().rev().flat_map(|book| &book.rules).filter(|rule| listed.insert(&rule.id)) {
+        let targets: Vec<_> =
+            books.iter().filter(|book| book.rule(&rule.id).is_some()).map(|book| book.target.to_string()).collect();
+        let waits = match (&rule.symptom, rule.shipped.is_some() || rule.sure.is_some()) {
+            (None, _) => "",
+            (Some(_), true) => "unless foreseen",
+            (Some(_), false) => "yes",
+        };
+        let why = rule.reason.replace("{target}", "N").replace("{1}", "X").replace("{2}", "Y").replace('<', "&lt;");
+        let targets = if targets.len() == books.len() { "all".to_owned() } else { targets.join(", ") };
+        page += &format!(
+            "| `{}` | {targets}{} | {waits} | {why} |\n",
+            rule.id,
+            if rule.jakarta { ", with jakarta" } else { "" }
+        );
+    }
+    let file = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/rule-table.md");
+    if std::env::var_os("REODE_UPDATE_DOCS").is_some() {
+        std::fs::write(file, &page).unwrap();
+    }
+    assert!(std::fs::read_to_string(file).unwrap() == page, "run this test with REODE_UPDATE_DOCS=1");
 }

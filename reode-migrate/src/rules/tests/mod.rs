@@ -1,5 +1,6 @@
 mod book;
 mod code;
+mod jakarta;
 mod level;
 mod versions;
 
@@ -12,6 +13,7 @@ use crate::tree::Tree;
 /// What the rules made of a project.
 struct Outcome {
     rules: Vec<String>,
+    cautions: String,
     tree: Tree,
     /// Keeps the tree's folder.
     _fixture: Fixture,
@@ -34,10 +36,14 @@ fn book(target: u32) -> Book {
     Book::open(target.try_into().unwrap()).unwrap()
 }
 
+fn jakarta_book() -> Book {
+    Book { jakarta: true, ..book(21) }
+}
+
 /// Plans, and then treats a failure in a file, if there is one.
-fn upgraded_with(book: &Book, fixture: &Fixture, failure: Option<(&str, &str)>) -> Outcome {
+fn upgraded_with(book: &Book, fixture: &Fixture, withdrawn: &[String], failure: Option<(&str, &str)>) -> Outcome {
     let original = fixture.open();
-    let mut draft = Draft::new(book, &original, &[], &[]).unwrap();
+    let mut draft = Draft::new(book, &original, &[], withdrawn).unwrap();
     draft.predict().unwrap();
     let diagnostics: Vec<_> = failure
         .iter()
@@ -55,6 +61,7 @@ fn upgraded_with(book: &Book, fixture: &Fixture, failure: Option<(&str, &str)>) 
         .filter(|line| line.starts_with(['+', '-']) && !line.starts_with("+++") && !line.starts_with("---"));
     let changed = lines.map(|line| format!("{}{}", &line[..1], line[1..].trim())).collect();
     Outcome {
+        cautions: draft.steps.iter().filter_map(|step| step.caution.as_deref()).collect(),
         rules: draft.steps.into_iter().map(|step| step.rule).collect(),
         tree: draft.project.tree().clone(),
         _fixture: fixture.clone(),
@@ -64,5 +71,5 @@ fn upgraded_with(book: &Book, fixture: &Fixture, failure: Option<(&str, &str)>) 
 
 fn planned(fixture: &Fixture) -> Outcome {
     static BOOK: std::sync::LazyLock<Book> = std::sync::LazyLock::new(|| book(21));
-    upgraded_with(&BOOK, fixture, None)
+    upgraded_with(&BOOK, fixture, &[], None)
 }

@@ -1,0 +1,6 @@
+package example.portal;
+
+import org.springframework.data.repository.PagingAndSortingRepository;
+
+public interface Notices extends PagingAndSortingRepository<Notice, Long> {
+}
