@@ -60,10 +60,15 @@ fn simple_uses(java: &Java, from: &str, to: &str) -> Vec<Replacement> {
 
 pub fn rename_method(case: &Case, from: &str, to: &str) -> Changes {
     case.rewrite(case.sighted(), |java| {
-        if java.body().any(|node| node.kind() == "method_declaration" && java.field(node, "name") == from) {
+        let declared: Vec<_> = java
+            .body()
+            .filter(|&node| node.kind() == "method_declaration" && java.field(node, "name") == from)
+            .collect();
+        // A method of the project's own keeps its name.
+        if declared.iter().any(|&method| java.annotation(method, "Override").is_none()) {
             return Vec::new();
         }
-        let calls = java.calls().filter_map(|call| call.child_by_field_name("name"));
+        let calls = java.calls().chain(declared).filter_map(|call| call.child_by_field_name("name"));
         let imports = java
             .imports()
             .filter(|import| import.is_static)

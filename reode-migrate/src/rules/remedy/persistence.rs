@@ -50,3 +50,17 @@ pub fn pagination(java: &Java) -> Vec<Replacement> {
     });
     creations.filter_map(wrap).flatten().collect()
 }
+
+/// Casts what `save` returns where a method returns it, or a variable takes it, as a `Serializable`.
+pub fn saved_ids(java: &Java) -> Vec<Replacement> {
+    let is_taken = |call: &Node| {
+        call.parent().is_some_and(|user| ["return_statement", "variable_declarator"].contains(&user.kind()))
+    };
+    let as_serializable = |call: &Node| {
+        java::ancestors(*call).map(|outer| java.field(outer, "type")).find(|kind| !kind.is_empty())
+            == Some("Serializable")
+    };
+    let saves =
+        java.calls().filter(|&call| java.field(call, "name") == "save").filter(is_taken).filter(as_serializable);
+    saves.map(|call| Replacement::insert(call.start_byte(), "(Serializable) ")).collect()
+}

@@ -11,6 +11,7 @@ use crate::text::Replacement;
 const ADAPTER: &str = "WebSecurityConfigurerAdapter";
 const AUTOWIRED: &str = "org.springframework.beans.factory.annotation.Autowired";
 const BEAN: &str = "org.springframework.context.annotation.Bean";
+const CUSTOMIZER: &str = "org.springframework.security.config.annotation.web.configuration.WebSecurityCustomizer";
 const MATCHERS: &str = "org.springframework.security.web.util.matcher";
 /// What the adapter did unless it was told otherwise.
 const DEFAULT_RULES: &str = ".authorizeRequests().anyRequest().authenticated().and().formLogin().and().httpBasic()";
@@ -193,10 +194,7 @@ impl<'a> Adapter<'a> {
             "@Bean\npublic WebSecurityCustomizer {}() {{\n\treturn {web} -> ",
             self.bean_name("WebSecurityCustomizer")
         );
-        let mut changes = syntax::import(
-            java,
-            "org.springframework.security.config.annotation.web.configuration.WebSecurityCustomizer",
-        );
+        let mut changes = syntax::import(java, CUSTOMIZER);
         changes.push(Replacement::new(method.start_byte()..body.start_byte(), syntax::indented(java, method, &head)));
         changes.push(Replacement::new(body.end_byte() - 1..body.end_byte(), syntax::indented(java, method, "\t};\n}")));
         for call in self.inherited_calls(body, "configure") {
@@ -331,4 +329,17 @@ pub fn plain_passwords(java: &Java) -> Vec<Replacement> {
             .chain([encoder])
     };
     java.calls().filter(is_store).flat_map(name_encoder).collect()
+}
+
+/// Keeps the static resources and the error page open that Spring Boot 1 left open by itself.
+pub fn open_resources(java: &Java) -> Vec<Replacement> {
+    const BEAN_METHOD: &str = "@Bean\npublic WebSecurityCustomizer openResources() {\n\treturn web -> web.ignoring().antMatchers(\"/css/**\", \"/js/**\", \"/images/**\", \"/webjars/**\", \"/**/favicon.ico\", \"/error\");\n}";
+    let Some(class) = adapters(java).next().filter(|_| java.uses("openResources").next().is_none()) else {
+        return Vec::new();
+    };
+    [BEAN, CUSTOMIZER]
+        .iter()
+        .flat_map(|name| syntax::import(java, name))
+        .chain(syntax::append_member(java, class, BEAN_METHOD))
+        .collect()
 }
