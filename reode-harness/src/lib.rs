@@ -1,23 +1,78 @@
-//! The decisions of a repair loop: verify, fix, verify again.
+//! An engine for agents that must prove their work, and a loop that repairs a project until its verifier passes.
 //!
-//! [`next_move`] is a pure function from the past [`Attempt`]s to the next [`Move`], for any verifier. What counts is
-//! what the verifier saw, never what a fixer said.
+//! A [`Harness`] runs a model with tools until it has an answer that the judge passes. The answer is judged before
+//! anything is committed, and every way that a run can [`End`] keeps its transcript and its cost.
 //!
 //! ```
-//! use reode_harness::{Attempt, Fixer, Means, Move, Stop, next_move};
+//! use reode_harness::{End, Harness};
+//! use reode_judge::{Finding, Grader};
+//! use reode_llm::{Budget, Script, Turn};
+//! use reode_tools::FnTool;
 //!
-//! let means = Means { rule_applies: false, model: true, stronger_model: true, max_attempts: 10 };
-//! let mut past = vec![Attempt { fixer: Fixer::Rules, errors: Some("E1") }];
-//! assert_eq!(next_move(&past, means), Move::Fix(Fixer::Model));
+//! #[derive(serde::Deserialize, schemars::JsonSchema)]
+//! struct Order { id: u32 }
 //!
-//! past.push(Attempt { fixer: Fixer::Model, errors: Some("E2") });
-//! past.push(Attempt { fixer: Fixer::Model, errors: Some("E3") });
-//! assert_eq!(next_move(&past, means), Move::Fix(Fixer::StrongerModel));
+//! #[derive(serde::Deserialize, schemars::JsonSchema)]
+//! struct Refund { cents: u32 }
 //!
-//! let rules_only = Means { model: false, stronger_model: false, ..means };
-//! assert_eq!(next_move(&past, rules_only), Move::GiveUp(Stop::NoRuleApplies));
+//! # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! // let model = reode_llm::Model::from_env("glm-5")?;
+//! let model = Script::new([
+//!     Turn::call("order", r#"{"id": 7}"#),
+//!     Turn::call("submit", r#"{"cents": 99000}"#),
+//!     Turn::call("submit", r#"{"cents": 990}"#),
+//! ]).model();
+//!
+//! let order = FnTool::new("order", "Looks up an order", async |Order { id }| Ok(format!("{id} cost $9.90")));
+//! let judge = Grader::new().check_payload(|refund: &Refund| {
+//!     Ok(Vec::from_iter((refund.cents > 5_000).then(|| Finding::new("cap", "refunds end at $50"))))
+//! });
+//! let agent = Harness::builder(model)
+//!     .instructions("You settle refunds.")
+//!     .tool(order.read_only())
+//!     .output::<Refund>()
+//!     .judge(judge)
+//!     .budget(Budget::tokens(100_000))
+//!     .build()?;
+//!
+//! let outcome = agent.run("Refund order 7").await?;
+//! assert!(matches!(outcome.end, End::Accepted(Refund { cents: 990 })));
+//! assert_eq!((outcome.counts.tool_rounds, outcome.counts.quality_retries), (1, 1));
+//! # Ok(()) }
 //! ```
+//!
+//! The engine is a graph of ten [`Stage`]s. Each has slots that take an implementation of your own:
+//!
+//! | Stage | [`Builder`] methods | Traits |
+//! |---|---|---|
+//! | model | [`Harness::builder`], `budget` | [`Backend`](reode_llm::Backend) |
+//! | input | `intake` | [`Intake`] |
+//! | history | `memory` | [`ConversationStore`](reode_tools::ConversationStore) |
+//! | prompt | `prompter` | [`Prompter`] |
+//! | tool | `tool`, `tools` | [`Tool`](reode_tools::Tool) |
+//! | policy | `policy`, `guard`, `approver` | [`Permissions`](reode_tools::Permissions), [`Guard`], [`Approver`] |
+//! | context | `retriever`, `summary_model`, `compactor` | [`Retriever`](reode_tools::Retriever), [`Compactor`] |
+//! | act | `actor` | [`Actor`] |
+//! | decide | `output`, `schema`, `judge`, `decider` | [`Check`](reode_judge::Check), [`Decider`] |
+//! | finalize | `finalizer` | [`Finalizer`] |
+//!
+//! | To | Use |
+//! |---|---|
+//! | Stream a run, or cancel it | [`Run::on_event`], [`Run::events`], [`Run::cancel_on`] |
+//! | Survive a restart, or pause for approval | [`Run::durable`], [`Harness::resume`], [`Harness::log`] |
+//! | Take settings from a file, and see what is in force | [`Settings`], [`Harness::configure`], [`Harness::explain`] |
+//! | Use an agent in another, or in your own graph | [`Harness::tool`], [`Harness::node`] |
+//! | Choose a repair loop's next move | [`next_move`] |
+//!
+//! The feature `images`, on by default, prepares the images of an [`Input`]. Without it they need an [`Intake`].
 
+pub mod canvas;
+mod engine;
 mod repair;
 
+pub use engine::{
+    Actor, Advice, Answer, Approval, Approver, BuildError, Builder, Compactor, Counts, Decider, Effective, End, Error,
+    Event, Explanation, Failure, Finalizer, Guard, Harness, Input, Intake, Limit, Origin, Outcome, Prompter, Run,
+    Settings, Stage,
+};
 pub use repair::{Attempt, Fixer, Means, Move, Stop, next_move};
