@@ -9,7 +9,7 @@ use std::{fmt, sync::Arc};
 pub struct Input {
     /// The text.
     pub text: String,
-    /// The bytes of image files.
+    /// The bytes of image or PDF files.
     pub images: Vec<Arc<[u8]>>,
     /// The id under which the agent's memory keeps the conversation.
     pub session: Option<String>,
@@ -21,7 +21,7 @@ impl Input {
         Self { text: text.into(), ..Self::default() }
     }
 
-    /// Adds the bytes of an image file.
+    /// Adds the bytes of an image or PDF file. It is turned upright, and enlarged, shrunk or split to suit the model.
     pub fn image(mut self, bytes: impl Into<Arc<[u8]>>) -> Self {
         self.images.push(bytes.into());
         self

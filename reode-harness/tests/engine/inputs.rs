@@ -53,3 +53,28 @@ async fn an_input_that_cannot_be_read_calls_no_model() {
     assert!(matches!(*failure.cause, Error::Slot { stage: Stage::Input, .. }), "{failure}");
     assert!(script.requests().is_empty());
 }
+
+#[cfg(feature = "images")]
+#[tokio::test]
+async fn images_reach_the_model_and_the_judge_and_a_long_one_is_split() {
+    use base64::Engine;
+    let png = |width, height| {
+        let mut file = std::io::Cursor::new(Vec::new());
+        image::GrayImage::new(width, height).write_to(&mut file, image::ImageFormat::Png).unwrap();
+        file.into_inner()
+    };
+    let heights = |script: &Script| {
+        let Message::User(content) = &script.requests()[0].messages[0] else { panic!() };
+        let files =
+            content.iter().filter_map(|it| base64::prelude::BASE64_STANDARD.decode(it.as_image()?.base64()).ok());
+        Vec::from_iter(files.map(|file| image::load_from_memory(&file).unwrap().height()))
+    };
+    let (script, (judge, grading)) = (Script::new(["Read"]), scoring(10, 0.7));
+    let agent = Harness::builder(script.model()).judge(judge).build().unwrap();
+    drop(agent.run(Input::new("Read these").image(png(100, 5_000)).image(png(64, 64))).await.unwrap());
+    let sent = heights(&script);
+    assert!(sent.len() == 4 && sent.iter().all(|height| *height <= 2_000), "{sent:?}");
+    assert!(sent[..3].iter().sum::<u32>() > 5_000, "the pieces overlap: {sent:?}");
+    assert!(last_shown(&script).contains("Image 1, in 3 pages or overlapping pieces:\nImage 2:"));
+    assert_eq!(heights(&grading), sent);
+}

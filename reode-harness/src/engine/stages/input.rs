@@ -26,10 +26,27 @@ impl InputStage {
     }
 }
 
-async fn read(input: &Input, _model: &Model) -> Result<Vec<Content>, BoxError> {
+async fn read(input: &Input, model: &Model) -> Result<Vec<Content>, BoxError> {
     let mut content = vec![Content::Text(input.text.clone())];
-    for bytes in &input.images {
-        content.push(Image::new(bytes)?.into());
+    for (file, number) in input.images.iter().zip(1..) {
+        let pieces = Box::pin(prepare(file, model)).await.map_err(|error| format!("image {number}: {error}"))?;
+        // Without a caption, a model cannot tell the pieces of one file from several files.
+        match pieces.len() {
+            1 if input.images.len() == 1 => {}
+            1 => content.push(format!("Image {number}:").into()),
+            count => content.push(format!("Image {number}, in {count} pages or overlapping pieces:").into()),
+        }
+        content.extend(pieces.into_iter().map(Content::Image));
     }
     Ok(content)
+}
+
+#[cfg(feature = "images")]
+async fn prepare(file: &[u8], model: &Model) -> Result<Vec<Image>, BoxError> {
+    Ok(reode_tools::Images::new().prepare(file, reode_tools::ImageLimits::of(model)).await?)
+}
+
+#[cfg(not(feature = "images"))]
+async fn prepare(_: &[u8], _: &Model) -> Result<Vec<Image>, BoxError> {
+    Err("preparing it needs reode-harness's feature `images`, or an `Intake` of your own".into())
 }
