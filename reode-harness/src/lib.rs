@@ -62,7 +62,7 @@
 //! | Survive a restart, or pause for approval | [`Run::durable`], [`Harness::resume`], [`Harness::log`] |
 //! | Take settings from a file, and see what is in force | [`Settings`], [`Harness::configure`], [`Harness::explain`] |
 //! | Use an agent in another, or in your own graph | [`Harness::tool`], [`Harness::node`] |
-//! | Choose a repair loop's next move | [`next_move`] |
+//! | Repair a project until a verifier passes | [`Repairer`], [`Project`], [`CommandProject`], [`next_move`] |
 //!
 //! The feature `images`, on by default, prepares the images of an [`Input`]. Without it they need an [`Intake`].
 
@@ -75,4 +75,7 @@ pub use engine::{
     Event, Explanation, Failure, Finalizer, Guard, Harness, Input, Intake, Limit, Origin, Outcome, Prompter, Run,
     Settings, Stage,
 };
-pub use repair::{Attempt, Fixer, Means, Move, Stop, next_move};
+pub use repair::{
+    Attempt, CommandProject, Edit, Fixer, LEARNINGS, Means, Move, Project, Repair, RepairError, Repairer, Snapshot,
+    Stop, Trial, Verification, learnings, next_move,
+};

@@ -10,6 +10,7 @@ mod faults;
 mod inputs;
 mod local_model;
 mod nesting;
+mod repair;
 mod settings;
 mod slots;
 mod submission;

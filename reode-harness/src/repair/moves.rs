@@ -1,3 +1,5 @@
+//! Escalation and convergence, as a pure function.
+
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -64,6 +66,8 @@ pub enum Stop {
     ErrorsRepeat,
     /// [`Means::max_attempts`] is reached.
     AttemptLimit,
+    /// The budget cannot pay for another call. The loop around [`next_move`] finds this.
+    OutOfBudget,
 }
 
 impl fmt::Display for Stop {
@@ -72,12 +76,25 @@ impl fmt::Display for Stop {
             Self::NoRuleApplies => "no rule applies",
             Self::ErrorsRepeat => "the errors repeat",
             Self::AttemptLimit => "the limit of attempts is reached",
+            Self::OutOfBudget => "the budget is used up",
         })
     }
 }
 
 /// Picks the next move: rules before models, the stronger model after two failures of the first, and one recovery
 /// attempt before giving up on errors that repeat. Rules that are stuck hand over to the first model.
+///
+/// ```
+/// use reode_harness::{Attempt, Fixer, Means, Move, next_move};
+///
+/// let means = Means { rule_applies: false, model: true, stronger_model: true, max_attempts: 10 };
+/// let mut past = vec![Attempt { fixer: Fixer::Rules, errors: Some("E1") }];
+/// assert_eq!(next_move(&past, means), Move::Fix(Fixer::Model));
+///
+/// past.push(Attempt { fixer: Fixer::Model, errors: Some("E2") });
+/// past.push(Attempt { fixer: Fixer::Model, errors: Some("E3") });
+/// assert_eq!(next_move(&past, means), Move::Fix(Fixer::StrongerModel));
+/// ```
 pub fn next_move<F: PartialEq>(past: &[Attempt<F>], means: Means) -> Move {
     if past.last().is_some_and(|attempt| attempt.errors.is_none()) {
         return Move::Done;

@@ -1,0 +1,254 @@
+//! Verify, fix, verify again.
+
+mod attempt;
+mod bench;
+mod command;
+mod moves;
+mod project;
+mod snapshot;
+mod trial;
+
+use std::{
+    fmt, io,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use reode_graph::CancellationToken;
+use reode_llm::{Budget, Model};
+use reode_tools::BoxError;
+
+pub use self::{
+    command::CommandProject,
+    moves::{Attempt, Fixer, Means, Move, Stop, next_move},
+    project::{Edit, Project, Verification},
+    snapshot::Snapshot,
+    trial::{Trial, learnings},
+};
+use crate::{BuildError, Event};
+
+/// The name of the file in the out folder that says what each attempt tried.
+pub const LEARNINGS: &str = "LEARNINGS.md";
+
+/// Models in their roles, which repair a [`Project`] until its verifier passes. Clones share the budget.
+///
+/// ```
+/// use std::sync::Arc;
+/// use reode_harness::{CommandProject, Repairer};
+/// use reode_llm::{Script, Turn};
+/// use reode_tools::Sandbox;
+///
+/// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// # let (folder, out) = (tempfile::tempdir()?, tempfile::tempdir()?);
+/// // let engineer = reode_llm::Model::from_env("glm-5")?;
+/// let engineer = Script::new([
+///     Turn::text("Hypothesis: the file is missing.").and_call("run_bash", r#"{"command": "touch done"}"#),
+///     Turn::text("I made it."),
+/// ]).model();
+///
+/// let project = CommandProject::new(Sandbox::builder(folder.path()).build().await?, "ls done");
+/// let repair = Repairer::new(engineer).run(&Arc::new(project), out.path()).await?;
+/// assert!(repair.verification.passed());
+/// assert_eq!(repair.trials[0].0.edits[0].path, "done");
+/// # Ok(()) }
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct Repairer {
+    engineer: Model,
+    architect: Option<Model>,
+    reviewer: Option<Model>,
+    scout: Option<Model>,
+    budget: Option<Budget>,
+    max_attempts: usize,
+    max_rounds: u32,
+    cancel: CancellationToken,
+    observer: Option<Observer>,
+}
+
+type Observer = Arc<dyn Fn(&Event) + Send + Sync>;
+
+/// How a repair ended.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[must_use = "the verifier may still fail"]
+pub struct Repair {
+    /// What the verifier saw of the files as they were left: the best state of all.
+    pub verification: Verification,
+    /// Why the loop gave up, if it did.
+    pub stop: Option<Stop>,
+    /// Each attempt, and what the verifier saw after it.
+    pub trials: Vec<(Trial, Verification)>,
+}
+
+/// What broke a repair off.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum RepairError {
+    /// A method of the [`Project`] failed.
+    #[error(transparent)]
+    Project(#[from] BoxError),
+    /// A model cannot be used, or failed in a way that another attempt would meet again.
+    #[error(transparent)]
+    Model(#[from] reode_llm::Error),
+    /// The project's tools do not make an agent.
+    #[error(transparent)]
+    Build(#[from] BuildError),
+    /// A tool's infrastructure failed.
+    #[error(transparent)]
+    Agent(Box<crate::Error>),
+    /// The reviewer gave no verdict.
+    #[error("the edits could not be reviewed: {0}")]
+    Unreviewed(String),
+    /// The learnings could not be written.
+    #[error("cannot write {}: {cause}", path.display())]
+    Io {
+        /// The file.
+        path: PathBuf,
+        /// What went wrong.
+        cause: io::Error,
+    },
+    /// The repair was cancelled.
+    #[error("the repair was cancelled")]
+    Cancelled,
+}
+
+impl Repairer {
+    /// Starts with the engineer, who makes the first attempts.
+    pub fn new(engineer: Model) -> Self {
+        Self {
+            engineer,
+            architect: None,
+            reviewer: None,
+            scout: None,
+            budget: None,
+            max_attempts: 8,
+            max_rounds: 50,
+            cancel: CancellationToken::new(),
+            observer: None,
+        }
+    }
+
+    /// Sets who takes over after two failed attempts, and makes the recovery attempt. By default the engineer goes on.
+    pub fn architect(self, model: impl Into<Option<Model>>) -> Self {
+        Self { architect: model.into(), ..self }
+    }
+
+    /// Sets who judges each attempt's edits, and has dishonest ones rolled back. By default nobody does.
+    pub fn reviewer(self, model: impl Into<Option<Model>>) -> Self {
+        Self { reviewer: model.into(), ..self }
+    }
+
+    /// Sets who analyses the evidence before each attempt, and summarises a long one. By default there is no analysis,
+    /// and each model summarises for itself.
+    pub fn scout(self, model: impl Into<Option<Model>>) -> Self {
+        Self { scout: model.into(), ..self }
+    }
+
+    /// Charges all the roles to `budget`. There is no limit by default.
+    pub fn budget(self, budget: impl Into<Option<Budget>>) -> Self {
+        Self { budget: budget.into(), ..self }
+    }
+
+    /// Caps the attempts of a [`run`](Self::run). The default is 8.
+    pub fn max_attempts(self, max_attempts: usize) -> Self {
+        Self { max_attempts, ..self }
+    }
+
+    /// Caps the rounds of tool calls in one attempt. The default is 50.
+    pub fn max_rounds(self, max_rounds: u32) -> Self {
+        Self { max_rounds, ..self }
+    }
+
+    /// Ends the work with [`RepairError::Cancelled`] when `token` fires.
+    pub fn cancel_on(self, token: &CancellationToken) -> Self {
+        Self { cancel: token.clone(), ..self }
+    }
+
+    /// Calls `observe` with each event of each attempt.
+    pub fn on_event(self, observe: impl Fn(&Event) + Send + Sync + 'static) -> Self {
+        Self { observer: Some(Arc::new(observe)), ..self }
+    }
+
+    /// Fails if the budget limits money and some role's price is unknown. [`run`](Self::run) does this first.
+    pub fn check(&self) -> reode_llm::Result<()> {
+        let mut roles = [&self.architect, &self.reviewer, &self.scout].into_iter().flatten().chain([&self.engineer]);
+        roles.try_for_each(|model| self.charged(model, &Budget::unlimited()).map(drop))
+    }
+
+    fn charged(&self, model: &Model, account: &Budget) -> reode_llm::Result<Model> {
+        self.budget.iter().chain([account]).try_fold(model.clone(), Model::with_budget)
+    }
+
+    /// Repairs `project` in place, and keeps [`LEARNINGS`] in the folder `out`. However it ends, even with an error, the
+    /// files are left in the best state that the verifier saw.
+    pub async fn run<P: Project>(&self, project: &Arc<P>, out: &Path) -> Result<Repair, RepairError> {
+        self.check()?;
+        let first = self.verify(&**project).await?;
+        let (mut best, mut trials) = ((first.clone(), project.snapshot().await?), Vec::new());
+        let stop = self.fix(project, out, first, &mut best, &mut trials).await;
+        project.restore(&best.1).await?;
+        // Again, since an out folder inside the project was restored with it.
+        keep_learnings(out, &trials)?;
+        Ok(Repair { verification: best.0, stop: stop?, trials })
+    }
+
+    async fn fix<P: Project>(
+        &self,
+        project: &Arc<P>,
+        out: &Path,
+        mut current: Verification,
+        best: &mut (Verification, P::Snapshot),
+        trials: &mut Vec<(Trial, Verification)>,
+    ) -> Result<Option<Stop>, RepairError> {
+        let seen = |fixer, it: &Verification| Attempt { fixer, errors: (!it.passed()).then(|| it.fingerprint.clone()) };
+        // The first verification stands in the list as an attempt that no model made.
+        let (mut past, mut learned) = (vec![seen(Fixer::Rules, &current)], String::new());
+        let (stronger_model, max_attempts) = (self.architect.is_some(), self.max_attempts.saturating_add(1));
+        loop {
+            let fixer = match next_move(&past, Means { rule_applies: false, model: true, stronger_model, max_attempts })
+            {
+                Move::Done => return Ok(None),
+                _ if trials.last().is_some_and(|(trial, _)| trial.out_of_budget) => return Ok(Some(Stop::OutOfBudget)),
+                Move::GiveUp(stop) => return Ok(Some(stop)),
+                Move::Fix(fixer) => fixer,
+            };
+            let (trial, verified) = self.attempt(project, fixer, &current, &learned).await?;
+            if trial.changed() {
+                current = if let Some(verified) = verified { verified } else { self.verify(&**project).await? };
+            }
+            if current.beats(&best.0) {
+                *best = (current.clone(), project.snapshot().await?);
+            }
+            past.push(seen(fixer, &current));
+            trials.push((trial, current.clone()));
+            learned = keep_learnings(out, trials)?;
+        }
+    }
+
+    async fn verify(&self, project: &impl Project) -> Result<Verification, RepairError> {
+        Ok(self.cancel.run_until_cancelled(project.verify()).await.ok_or(RepairError::Cancelled)??)
+    }
+}
+
+fn keep_learnings(out: &Path, trials: &[(Trial, Verification)]) -> Result<String, RepairError> {
+    let (text, path) = (learnings(trials.iter().map(|(trial, result)| (trial, result))), out.join(LEARNINGS));
+    if !text.is_empty() {
+        // A new file, so that no link which a model's command put there is written through.
+        let write = || -> io::Result<()> {
+            let mut file = tempfile::NamedTempFile::new_in(out)?;
+            io::Write::write_all(&mut file, text.as_bytes())?;
+            Ok(file.persist(&path).map(drop)?)
+        };
+        std::fs::create_dir_all(out)
+            .and_then(|()| write())
+            .map_err(|cause| RepairError::Io { path: path.clone(), cause })?;
+    }
+    Ok(text)
+}
+
+impl fmt::Debug for Repairer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Repairer").field("engineer", &self.engineer.name()).finish_non_exhaustive()
+    }
+}
