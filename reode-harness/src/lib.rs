@@ -64,7 +64,10 @@
 //! | Use an agent in another, or in your own graph | [`Harness::tool`], [`Harness::node`] |
 //! | Repair a project until a verifier passes | [`Repairer`], [`Project`], [`CommandProject`], [`next_move`] |
 //!
-//! The feature `images`, on by default, prepares the images of an [`Input`]. Without it they need an [`Intake`].
+//! # Features
+//!
+//! - `images` (default): prepares the images of an [`Input`]. Without it they need an [`Intake`].
+//! - `install` (default): installs a program that the sandbox or a PDF needs, if the machine lacks it.
 
 pub mod canvas;
 mod engine;
