@@ -29,7 +29,7 @@ pub struct Inputs {
 
 impl Inputs {
     pub fn new(snapshot: &Tree, options: &Options, out: &Path) -> Result<Self, Error> {
-        let Options { target, from, allowed_hosts, isolation, timeout, jakarta, .. } = options;
+        let Options { target, from, allowed_hosts, isolation, timeout, jakarta, openrewrite, recipes, .. } = options;
         let mut files = Sha256::new();
         for entry in tree::sources(snapshot.root()) {
             let entry = entry?;
@@ -49,7 +49,7 @@ impl Inputs {
         Ok(Self {
             version: format!("{} {built:?}", env!("CARGO_PKG_VERSION")),
             options: format!(
-                "{target} {from:?} {settings} {allowed_hosts:?} {isolation} {timeout:?} {jakarta} {out:?}"
+                "{target} {from:?} {settings} {allowed_hosts:?} {isolation} {timeout:?} {jakarta} {openrewrite} {recipes:?} {out:?}"
             ),
             project: format!("{:x}", files.finalize()),
         })

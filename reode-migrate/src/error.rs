@@ -65,6 +65,22 @@ pub enum Error {
         /// The patch, which is kept.
         patch: PathBuf,
     },
+    /// A throw-away database server does not start.
+    #[error("cannot provide {server}: {cause}")]
+    Database {
+        /// Its kind and its port.
+        server: String,
+        /// What went wrong.
+        cause: String,
+    },
+    /// OpenRewrite fails.
+    #[error("OpenRewrite failed: {cause}\nCorrect the recipes, or run without them. The log is {}", log.display())]
+    Recipe {
+        /// What Maven reported.
+        cause: String,
+        /// Its log.
+        log: PathBuf,
+    },
     /// A batch's project cannot be fetched.
     #[error("cannot fetch {url}: {cause}")]
     Git {

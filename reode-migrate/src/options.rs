@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use reode_tools::Isolation;
 use sha2::{Digest, Sha256};
+use tokio::runtime::{Handle, RuntimeFlavor};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Error, Progress, Target};
+use crate::{Error, Progress, Recipe, Target};
 
 /// How to run. Start from [`Options::new`] and set the fields that you need.
 #[derive(Clone, Debug)]
@@ -33,6 +34,10 @@ pub struct Options {
     pub reuse: bool,
     /// Whether to move from javax to jakarta even if the target does not need it. Off by default.
     pub jakarta: bool,
+    /// Whether OpenRewrite's upgrade recipe for the target runs before the rules. Off by default.
+    pub openrewrite: bool,
+    /// More recipes to run before the rules. None by default.
+    pub recipes: Vec<Recipe>,
     /// Where progress goes. Nowhere by default.
     pub progress: Progress,
     /// Ends the run and its processes, with [`Error::Cancelled`](crate::Error::Cancelled).
@@ -53,13 +58,18 @@ impl Options {
             cores: std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
             reuse: true,
             jakarta: false,
+            openrewrite: false,
+            recipes: Vec::new(),
             progress: Progress::default(),
             cancel: CancellationToken::new(),
         }
     }
 
-    /// Refuses options that do not go together.
+    /// Refuses options that do not go together, and a runtime that cannot run them.
     pub(crate) fn check(&self) -> Result<(), Error> {
+        if Handle::try_current().is_ok_and(|runtime| runtime.runtime_flavor() == RuntimeFlavor::CurrentThread) {
+            return Err(Error::Runtime);
+        }
         if self.jakarta && self.target.level() < 17 {
             return Err(Error::Usage(
                 "--jakarta needs Java 17 or later, as Spring 6 does; choose a later target".into(),

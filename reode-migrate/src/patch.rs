@@ -11,7 +11,8 @@ use similar::{ChangeTag, TextDiff};
 use tempfile::NamedTempFile;
 
 use crate::error::{At, Error};
-use crate::tree::Tree;
+use crate::text::Splice;
+use crate::tree::{FileEdit, Tree};
 use crate::workspace;
 
 /// How large a patch is.
@@ -66,6 +67,15 @@ impl Patch {
             }
         }
     }
+}
+
+/// The edit that makes the file at `path` in `before` what it is in `after`.
+pub fn edit_between(before: &Tree, after: &Tree, path: &str) -> Result<FileEdit, Error> {
+    let (old, new) = (before.read(path)?, after.read(path)?);
+    let start = old.iter().zip(&new).take_while(|(a, b)| a == b).count();
+    let end = old[start..].iter().rev().zip(new[start..].iter().rev()).take_while(|(a, b)| a == b).count();
+    let splice = Splice { range: start..old.len() - end, bytes: new[start..new.len() - end].to_vec() };
+    Ok(FileEdit { path: path.to_owned(), splices: vec![splice] })
 }
 
 fn quoted(name: &str) -> String {
@@ -124,8 +134,6 @@ mod tests {
 
     use super::*;
     use crate::testing::Fixture;
-    use crate::text::Splice;
-    use crate::tree::FileEdit;
 
     fn appended(tree: &Tree, paths: &[&str]) -> Tree {
         let edit = |path: &&str| {

@@ -23,6 +23,8 @@ pub struct Workspace {
 pub struct Scratch {
     pub project: PathBuf,
     pub home: PathBuf,
+    /// For files of ours, which the sandbox can only read.
+    pub tools: PathBuf,
     folder: PathBuf,
 }
 
@@ -74,13 +76,19 @@ impl Workspace {
     }
 
     pub fn scratch(&self, tree: &Tree) -> Result<Scratch, Error> {
-        let folder = TempDir::with_prefix_in("build-", self.folder.path()).at(self.folder.path())?.keep();
-        let (project, home) = (folder.join("work").join(&self.name), folder.join("home"));
-        fs::create_dir(&home).at(&home)?;
-        write(tree, &project)?;
+        let scratch = self.scratch_around(None)?;
+        write(tree, &scratch.project)?;
         // The sandbox keeps `.git` read-only, so links are as good as copies.
-        copy_git(tree.root(), &project, |from, to| fs::hard_link(from, to).or_else(|_| copy_file(from, to)))?;
-        Ok(Scratch { project, home, folder })
+        copy_git(tree.root(), &scratch.project, |from, to| fs::hard_link(from, to).or_else(|_| copy_file(from, to)))?;
+        Ok(scratch)
+    }
+
+    /// The folders for a build in `project`, which outlives them, or else in a copy that is still to be made.
+    pub fn scratch_around(&self, project: Option<PathBuf>) -> Result<Scratch, Error> {
+        let folder = TempDir::with_prefix_in("build-", self.folder.path()).at(self.folder.path())?.keep();
+        let (home, tools) = (folder.join("home"), folder.join("tools"));
+        fs::create_dir(&home).and_then(|()| fs::create_dir(&tools)).at(&folder)?;
+        Ok(Scratch { project: project.unwrap_or_else(|| folder.join("work").join(&self.name)), home, tools, folder })
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
-use reode_migrate::{CancellationToken, Isolation, Options, Progress, Target};
+use reode_migrate::{CancellationToken, Isolation, Options, Progress, Recipe, Target};
 
 // How projects are built and judged.
 #[derive(Args)]
@@ -57,11 +57,17 @@ pub struct Means {
     /// Move from javax to jakarta even if the target does not need it
     #[arg(long)]
     jakarta: bool,
+    /// Run OpenRewrite's upgrade recipe first; your Maven downloads it, under its own licence
+    #[arg(long)]
+    openrewrite: bool,
+    /// Run this OpenRewrite recipe first: NAME, or GROUP:ARTIFACT:VERSION:NAME
+    #[arg(long, value_name = "RECIPE")]
+    recipe: Vec<Recipe>,
 }
 
 impl Means {
     pub fn add_to(self, mut options: Options) -> Options {
-        options.jakarta = self.jakarta;
+        (options.jakarta, options.openrewrite, options.recipes) = (self.jakarta, self.openrewrite, self.recipe);
         options
     }
 }

@@ -1,17 +1,18 @@
 //! `clean verify` on a fresh copy, and what came of it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use reode_tools::{Exit, Guarantee};
 use serde::{Deserialize, Serialize};
 
-use super::{Classes, Diagnostic, DiagnosticKind, Maven, TestOutcome, TestResult, log, reports};
+use super::{Classes, Diagnostic, DiagnosticKind, Goal, Maven, Order, TestOutcome, TestResult, goals, log, reports};
 use crate::error::Error;
+use crate::hosts;
 use crate::level::Level;
 use crate::pom::{Edits, FAILSAFE, SUREFIRE};
-use crate::project::Project;
+use crate::project::{Module, Project};
 use crate::tree::{self, Tree};
 use crate::workspace::{Scratch, Workspace};
 
@@ -22,10 +23,10 @@ const FULL_REPORTS: [(&str, &str, &str); 3] = [
     ("trimStackTrace", "false", "-DtrimStackTrace=false"),
 ];
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Build {
     pub jdk: Level,
-    /// Whether Maven exited with 0 and left its reports. Failing tests do not change that.
+    /// Whether Maven exited with 0 and left its reports. Failing tests and `failing_goals` do not change that.
     pub succeeded: bool,
     pub seconds: f64,
     /// The log's name in the out folder.
@@ -34,6 +35,10 @@ pub struct Build {
     pub classes: Classes,
     /// Why it did not succeed.
     pub diagnostics: Vec<Diagnostic>,
+    /// The goals that fail as they did in the untouched project.
+    pub failing_goals: Vec<Diagnostic>,
+    /// The hosts that a goal or a test that failed could not reach.
+    pub needed_hosts: BTreeSet<String>,
     /// Exceptions in the log.
     pub clues: Vec<String>,
     /// What the sandbox promised.
@@ -48,66 +53,94 @@ impl Build {
     pub fn failed(&self) -> impl Iterator<Item = &TestResult> {
         self.tests.iter().filter(|test| test.outcome == TestOutcome::Failed)
     }
+
+    /// All that it says about its failures: the tests' traces, the goals' output and, if there are any, its clues.
+    pub fn failures(&self) -> impl Iterator<Item = &str> {
+        let goals = self.diagnostics.iter().chain(&self.failing_goals).flat_map(|goal| [&goal.message, &goal.detail]);
+        let own = self.failed().map(|test| &test.trace).chain(goals);
+        let has_failures = self.failed().next().is_some() || !self.succeeded;
+        own.chain(self.clues.iter().filter(move |_| has_failures)).map(String::as_str)
+    }
+}
+
+/// A build, with its log and the copy that it ran in.
+pub struct Built {
+    pub build: Build,
+    pub log: String,
+    pub scratch: Scratch,
+}
+
+impl Built {
+    /// Writes the log to `name` in the out folder, and removes the copy.
+    pub fn save(self, workspace: &Workspace, name: &str) -> Result<Build, Error> {
+        workspace.write_log(name, &self.log)?;
+        Ok(Build { log: name.to_owned(), ..self.build })
+    }
 }
 
 impl Maven {
-    /// Builds a fresh copy of `project`, with its edits, and writes the log to `log_name` in the out folder. A build
-    /// that prints nothing for longer than `patience` is taken to hang.
-    pub async fn build(
-        &self,
-        project: &Project,
-        jdk: Level,
-        workspace: &Workspace,
-        log_name: &str,
-        patience: Duration,
-    ) -> Result<Build, Error> {
-        let started = Instant::now();
-        let scratch = workspace.scratch(&with_full_reports(project)?)?;
-        let mut arguments = vec!["--fail-at-end", "clean", "verify"];
-        arguments.extend(FULL_REPORTS.map(|(_, _, flag)| flag));
-        let (output, guarantees) = self.run(project, &scratch, jdk, &arguments, patience).await?;
+    /// Builds a fresh copy of `project`, with its edits, on the JDK that it is read for.
+    pub async fn build(&self, project: &Project, workspace: &Workspace, order: Order) -> Result<Built, Error> {
+        self.build_in(project, copy_for_build(project, workspace)?, order).await
+    }
 
-        let text = log::of(&output);
-        workspace.write_log(log_name, &text)?;
-        let poms =
-            project.modules.iter().map(|module| (module.model.own_artifact().name().to_owned(), module.path.clone()));
+    pub async fn build_in(&self, project: &Project, scratch: Scratch, mut order: Order) -> Result<Built, Error> {
+        let (started, may_fail) = (Instant::now(), order.conditions.failing_goals.clone());
+        let on_failure = if may_fail.is_empty() { "--fail-at-end" } else { "--fail-never" };
+        let arguments = [on_failure, "clean", "verify"].into_iter().chain(FULL_REPORTS.map(|(_, _, flag)| flag));
+        order.arguments.extend(arguments.map(str::to_owned));
+        let ran = self.run(project, &scratch, &order).await?;
+
         let (tests, classes) = collect(project, &scratch)?;
-        let diagnostics = match output.exit {
-            // Failures are ignored, so without reports they would go unseen.
-            Exit::Code(0) if tests.is_empty() && log::mentions_tests(&text) => {
-                vec![Diagnostic::new(
-                    DiagnosticKind::Other,
-                    None,
-                    "tests ran but wrote no XML reports inside the project, so their results are unknown",
-                )]
-            }
-            Exit::Code(0) => Vec::new(),
+        let timeout =
+            |message| vec![Diagnostic::new(DiagnosticKind::Timeout, None, message).with_detail(&log::tail(&ran.log))];
+        let failures = match ran.exit {
+            Exit::Code(0) if may_fail.is_empty() || !ran.log.contains("Build failures were ignored") => Vec::new(),
             Exit::Cancelled => {
-                let message = format!("the build hangs: it printed nothing for {} s", patience.as_secs());
-                vec![Diagnostic::new(DiagnosticKind::Timeout, None, message).with_detail(&log::tail(&text))]
+                timeout(format!("the build hangs: it printed nothing for {} s", order.patience.as_secs()))
             }
-            Exit::TimedOut => {
-                let message = format!(
-                    "the build took more than {} s; allow more with --timeout",
-                    self.options().timeout.as_secs()
-                );
-                vec![Diagnostic::new(DiagnosticKind::Timeout, None, message).with_detail(&log::tail(&text))]
-            }
-            _ => log::diagnose(&text, &scratch.project, &poms.collect()),
+            Exit::TimedOut => timeout(format!(
+                "the build took more than {} s; allow more with --timeout",
+                self.options.timeout.as_secs()
+            )),
+            _ => ran.diagnose(project, &scratch),
         };
-        let seconds = started.elapsed().as_secs_f64();
-        Ok(Build {
-            jdk,
+        let is_known = |failure: &Diagnostic| Goal::of(failure).is_some_and(|goal| may_fail.contains(&goal));
+        let (failing_goals, mut diagnostics): (Vec<_>, Vec<_>) = failures.into_iter().partition(is_known);
+        if !may_fail.is_empty() {
+            diagnostics = goals::without_consequences(project, diagnostics);
+        }
+        // Failures are ignored, so without reports they would go unseen.
+        if diagnostics.is_empty() && tests.is_empty() && log::mentions_tests(&ran.log) {
+            let message = "tests ran but wrote no XML reports inside the project, so their results are unknown";
+            diagnostics.push(Diagnostic::new(DiagnosticKind::Other, None, message));
+        }
+        let mut build = Build {
+            jdk: project.reactor.jdk(),
             succeeded: diagnostics.is_empty(),
-            seconds,
-            log: log_name.to_owned(),
+            seconds: started.elapsed().as_secs_f64(),
+            log: String::new(),
             tests,
             classes,
             diagnostics,
-            clues: log::clues(&text),
-            guarantees,
-        })
+            failing_goals,
+            needed_hosts: BTreeSet::new(),
+            clues: log::clues(&ran.log),
+            guarantees: ran.guarantees,
+        };
+        if build.failures().any(hosts::explain) {
+            build.needed_hosts = build.failures().flat_map(hosts::named_in).chain(ran.refused_hosts).collect();
+        }
+        Ok(Built { build, log: ran.log, scratch })
     }
+}
+
+pub fn copy_for_build(project: &Project, workspace: &Workspace) -> Result<Scratch, Error> {
+    workspace.scratch(&with_full_reports(project)?)
+}
+
+pub fn is_source(file: &str) -> bool {
+    [".java", ".kt", ".groovy", ".scala", ".aj"].iter().any(|ending| file.ends_with(ending))
 }
 
 /// A POM's own value beats the command line, so it is switched in the throw-away copy.
@@ -133,22 +166,21 @@ fn collect(project: &Project, scratch: &Scratch) -> Result<(Vec<TestResult>, Cla
         files.extend(tree::relative(&scratch.project, entry.path()).filter(|_| entry.file_type().is_file()));
     }
     let mut sources: HashMap<_, Vec<_>> = HashMap::new();
-    for file in files
-        .iter()
-        .filter(|file| [".java", ".kt", ".groovy", ".scala", ".aj"].iter().any(|ending| file.ends_with(ending)))
-    {
+    for file in files.iter().filter(|file| is_source(file)) {
         sources.entry(stem(file)).or_default().push(file.as_str());
     }
     let shipped: HashSet<_> =
         project.tree().files().map(tree::file_name).filter(|name| name.ends_with(".class")).collect();
 
-    let (mut tests, mut classes) = (Vec::new(), Classes::default());
+    let (mut tests, mut classes, mut folders) = (Vec::new(), Classes::default(), HashMap::new());
     for file in files.iter().filter(|file| !project.tree().contains(file)) {
         let Some(module) = project.module_of(file) else { continue };
         let name = tree::file_name(file);
         let inside = file[module.folder().len()..].trim_start_matches('/');
+        let Folders { classes: main, test_classes, .. } =
+            folders.entry(&module.path).or_insert_with(|| Folders::of(module));
         let class_path =
-            output_folders(module).into_iter().find_map(|folder| inside.strip_prefix(&folder)?.strip_prefix('/'));
+            [main, test_classes].into_iter().find_map(|folder| inside.strip_prefix(&*folder)?.strip_prefix('/'));
         let full = scratch.project.join(file);
         match class_path {
             Some(class) if name.ends_with(".class") => {
@@ -181,17 +213,30 @@ fn collect(project: &Project, scratch: &Scratch) -> Result<(Vec<TestResult>, Cla
     Ok((tests, classes))
 }
 
-/// Where a module's classes go, relative to its folder.
-fn output_folders(module: &crate::project::Module) -> [String; 2] {
-    let model = &module.model;
-    let folder = |path, default: &str| {
-        model.all(path).next().map_or_else(|| default.to_owned(), |place| model.expand(place.value()))
-    };
-    let target = folder("build/directory", "target");
-    [("build/outputDirectory", "classes"), ("build/testOutputDirectory", "test-classes")].map(|(path, name)| {
-        let folder = folder(path, &format!("{target}/{name}")).replace("${project.build.directory}", &target);
-        tree::join("", &folder.replace("${project.basedir}", ".").replace("${basedir}", ".")).unwrap_or_default()
-    })
+/// Where a module's build puts things, relative to its folder.
+pub struct Folders {
+    pub target: String,
+    pub classes: String,
+    test_classes: String,
+}
+
+impl Folders {
+    pub fn of(Module { model, .. }: &Module) -> Self {
+        let folder = |path, default: &str| {
+            model.all(path).next().map_or_else(|| default.to_owned(), |place| model.expand(place.value()))
+        };
+        let target = folder("build/directory", "target");
+        let names = [
+            ("build/directory", ""),
+            ("build/outputDirectory", "classes"),
+            ("build/testOutputDirectory", "test-classes"),
+        ];
+        let [target, classes, test_classes] = names.map(|(path, name)| {
+            let folder = folder(path, &format!("{target}/{name}")).replace("${project.build.directory}", &target);
+            tree::join("", &folder.replace("${project.basedir}", ".").replace("${basedir}", ".")).unwrap_or_default()
+        });
+        Self { target, classes, test_classes }
+    }
 }
 
 /// The name of the top-level class that a source or class file belongs to.

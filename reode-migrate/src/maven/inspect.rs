@@ -1,13 +1,11 @@
 //! Maven's own account of a project: its effective POMs and dependency trees.
 
 use std::sync::LazyLock;
-use std::time::Duration;
 
 use regex::Regex;
 
-use super::Maven;
+use super::{Maven, Order};
 use crate::error::Error;
-use crate::level::Level;
 use crate::pom::{Artifact, Library};
 use crate::project::{Project, Reported};
 use crate::text::pattern;
@@ -21,11 +19,10 @@ const GOALS: [&str; 2] = [
 
 impl Maven {
     /// What Maven can tell. A module that it cannot resolve is left out; the baseline then says why.
-    pub async fn inspect(&self, project: &Project, jdk: Level, workspace: &Workspace) -> Result<Reported, Error> {
+    pub async fn inspect(&self, project: &Project, workspace: &Workspace) -> Result<Reported, Error> {
         let scratch = workspace.scratch(project.tree())?;
-        let (output, _) =
-            self.run(project, &scratch, jdk, &["--fail-never", GOALS[0], GOALS[1]], Duration::MAX).await?;
-        let log = super::log::of(&output);
+        let arguments = ["--fail-never", GOALS[0], GOALS[1]].map(str::to_owned).into();
+        let log = self.run(project, &scratch, &Order { arguments, ..Order::default() }).await?.log;
         workspace.write_log("analysis.log", &log)?;
         Ok(parse(&log))
     }

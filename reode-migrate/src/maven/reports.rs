@@ -29,6 +29,7 @@ pub struct TestResult {
     pub outcome: TestOutcome,
     /// The stack trace of a failure.
     pub trace: String,
+    pub milliseconds: u64,
 }
 
 impl TestResult {
@@ -62,11 +63,14 @@ pub fn read(file: &Path, module: &str) -> Result<Vec<TestResult>, Error> {
         match (reader.read_event_into(&mut buffer), &mut test) {
             (Ok(Event::Start(tag)), None) if tag.name().as_ref() == b"testsuite" => suite = attribute(&tag, "name"),
             (Ok(Event::Start(tag)), None) if tag.name().as_ref() == b"testcase" => {
-                let class = Some(attribute(&tag, "classname"))
-                    .filter(|class| !class.is_empty())
-                    .unwrap_or_else(|| suite.clone());
                 let (module, name) = (module.to_owned(), attribute(&tag, "name"));
-                test = Some(TestResult { module, class, name, outcome: TestOutcome::Passed, trace: String::new() });
+                // With an old vintage engine, Surefire writes the method in the place of the class.
+                let class = Some(attribute(&tag, "classname"))
+                    .filter(|class| !class.is_empty() && *class != name)
+                    .unwrap_or_else(|| suite.clone());
+                let milliseconds = (1000.0 * attribute(&tag, "time").replace(',', "").parse().unwrap_or(0.0)) as u64;
+                let (outcome, trace) = (TestOutcome::Passed, String::new());
+                test = Some(TestResult { module, class, name, outcome, trace, milliseconds });
             }
             (Ok(Event::Start(tag)), Some(test)) => match tag.name().as_ref() {
                 b"failure" | b"error" => (test.outcome, in_failure) = (TestOutcome::Failed, true),
@@ -119,6 +123,24 @@ pub fn lost<'a>(before: &'a [TestResult], after: &'a [TestResult]) -> Vec<(&'a T
     pairs
 }
 
+/// Counts as passed each test that fails `now` and passed `earlier`, in a build of the same files. Gives the names of
+/// the tests that did one and then the other.
+pub fn forgive(now: &mut [TestResult], earlier: &[TestResult]) -> Vec<String> {
+    // Tests can share a name, and then count as one.
+    let mut passed = HashMap::new();
+    for test in earlier.iter().filter(|test| test.outcome != TestOutcome::Skipped) {
+        *passed.entry(test.exact()).or_insert(true) &= test.passed();
+    }
+    let mut flaky = Vec::new();
+    for test in now.iter_mut().filter(|test| test.outcome != TestOutcome::Skipped) {
+        if passed.get(&test.exact()) == Some(&!test.passed()) {
+            flaky.push(test.full_name());
+            (test.outcome, test.trace) = (TestOutcome::Passed, String::new());
+        }
+    }
+    flaky
+}
+
 /// The tests that fail `after` and neither passed nor failed `before`, because they were skipped or did not exist. A
 /// class that had only failures may fail under other names.
 pub fn newly_failing<'a>(before: &[TestResult], after: &'a [TestResult]) -> Vec<&'a TestResult> {
@@ -162,6 +184,23 @@ mod tests {
             seen,
             [(a, TestOutcome::Passed, ""), (b, TestOutcome::Failed, "x < y"), (c, TestOutcome::Skipped, "")]
         );
+    }
+
+    #[test]
+    fn a_class_name_that_is_only_the_method_is_the_suites() {
+        assert_eq!(results("<testcase name='t' classname='t'/>")[0].full_name(), "T#t");
+    }
+
+    #[test]
+    fn tests_that_fail_in_turns_are_flaky_and_one_that_fails_twice_is_not() {
+        let run = |passes: &str, fails: &str| {
+            results(&format!(
+                "<testcase name='{passes}'/><testcase name='{fails}'><error/></testcase><testcase name='c'><error/></testcase>"
+            ))
+        };
+        let mut second = run("b", "a");
+        assert_eq!(forgive(&mut second, &run("a", "b")), ["T#b", "T#a"]);
+        assert_eq!(second.iter().map(TestResult::passed).collect::<Vec<_>>(), [true, true, false]);
     }
 
     #[test]

@@ -1,35 +1,33 @@
 //! Maven in the sandbox, with the mirror as its only repository.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use reode_tools::{Command, Guarantee, Output, Sandbox, SandboxBuilder};
+use reode_tools::{Exit, Guarantee};
 use tokio::runtime::Handle;
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::log;
 use super::toolchain::{self, Tool};
+use super::{Diagnostic, Order, joined, log};
 use crate::error::{At, Error};
 use crate::level::Level;
 use crate::mirror::{Mirror, MirrorConfig, Repository};
 use crate::options::Options;
-use crate::pom::{Catalog, Place};
+use crate::pom::{Artifact, Catalog, FAILSAFE, Place, SUREFIRE};
 use crate::progress::Progress;
-use crate::project::Project;
+use crate::project::{Module, Project};
 use crate::workspace::Scratch;
 
-/// How much of a build's output is kept, from its head and its tail, in bytes.
-const LOG_LIMIT: usize = 8 << 20;
-
 pub struct Maven {
-    maven: Tool,
-    mirror: Arc<Mirror>,
-    options: Options,
+    pub(super) maven: Tool,
+    pub(super) mirror: Arc<Mirror>,
+    pub(super) options: Options,
 }
 
 impl Maven {
@@ -86,69 +84,76 @@ impl Maven {
         Ok(format!("{:?} {}", files.map(stamp), self.options.settings_digest()))
     }
 
-    async fn jdk(&self, level: Level) -> Result<Tool, Error> {
+    pub(super) async fn jdk(&self, level: Level) -> Result<Tool, Error> {
         let Options { cancel, progress, .. } = &self.options;
         cancel.run_until_cancelled(toolchain::jdk(level, progress.bars())).await.ok_or(Error::Cancelled)?
     }
 
-    pub(super) fn options(&self) -> &Options {
-        &self.options
+    /// What a sandbox must see to read those of `files` that are in the mirror's cache.
+    pub fn mounts_for<'a>(&self, files: impl IntoIterator<Item = &'a PathBuf>) -> Vec<PathBuf> {
+        let folders = self.mirror.cache_dirs();
+        let cached = files.into_iter().filter(|file| file.extension().is_some_and(|end| end == "jar"));
+        let mounts = cached.map(|file| folders.iter().find(|folder| file.starts_with(folder)).unwrap_or(file));
+        mounts.cloned().collect::<BTreeSet<_>>().into_iter().collect()
     }
 
-    async fn sandbox(&self, scratch: &Scratch, readable: &[PathBuf]) -> Result<Sandbox, Error> {
-        let Options { isolation, progress, .. } = &self.options;
-        let sandbox = Sandbox::builder(&scratch.project).isolation(*isolation).home(&scratch.home);
-        let sandbox = readable.iter().chain(&self.maven.mounts).fold(sandbox, SandboxBuilder::read_only);
-        // It can hold passwords.
-        let global_settings = Some(self.maven.home.join("conf/settings.xml")).filter(|file| file.is_file());
-        let sandbox = global_settings.into_iter().fold(sandbox, SandboxBuilder::hide);
-        let mirror = self.mirror.address();
-        Ok(sandbox.map_port(mirror.port(), mirror).progress(progress.bars().clone()).build().await?)
-    }
-
-    /// Runs Maven on `scratch`, a fresh copy of `project`, with a local repository of its own. If it prints nothing for
-    /// longer than `patience`, it ends with [`Cancelled`](reode_tools::Exit::Cancelled).
-    pub(super) async fn run(
-        &self,
-        project: &Project,
-        scratch: &Scratch,
-        jdk: Level,
-        arguments: &[&str],
-        patience: Duration,
-    ) -> Result<(Output, Vec<Guarantee>), Error> {
+    /// Runs Maven on `scratch`, a fresh copy of `project`, with a local repository of its own.
+    pub async fn run(&self, project: &Project, scratch: &Scratch, order: &Order) -> Result<Ran, Error> {
         let Options { timeout, cancel, progress, .. } = &self.options;
-        let jdk = self.jdk(jdk).await?;
         let mut cached = if reads_local_repository(project) { Vec::new() } else { self.mirror.cache_dirs() };
         cached.retain(|folder| !folder.to_string_lossy().contains(','));
-        let sandbox = self.sandbox(scratch, &[&jdk.mounts[..], &cached].concat()).await?;
+        let readable = [&order.readable[..], &cached].concat();
+        let stage = self.stage(project, scratch, &order.conditions.databases, &readable).await?;
 
         let settings = scratch.home.join("settings.xml");
         fs::write(&settings, self.mirror.settings_xml()).at(&settings)?;
-        let path = [&jdk.home, &self.maven.home, Path::new("/usr/local"), Path::new("/usr"), Path::new("/")]
-            .map(|home| home.join("bin"));
+        // Unlike `argLine`, these add to what the POM says.
+        let test_jvm = order.test_jvm.iter();
+        let test_jvm =
+            test_jvm.flat_map(|flags| ["surefire", "failsafe"].map(|it| format!("-Dmaven.{it}.debug={flags}")));
         let (stop, printed) = (cancel.child_token(), Arc::new(Notify::new()));
-        let command = Command::new(self.maven.home.join("bin/mvn"))
+        let command = stage
+            .command(self.maven.home.join("bin/mvn"))
             .args(["--batch-mode", "--errors", "--no-transfer-progress", "-Dstyle.color=never"])
             .args([OsString::from("--settings"), settings.clone().into(), "--global-settings".into(), settings.into()])
             .arg(joined("-Dmaven.repo.local=", &[scratch.home.join(".m2/repository")], ""))
             .arg(joined("-Dmaven.repo.local.tail=", &cached, ","))
-            .args(arguments)
-            .env("JAVA_HOME", &jdk.home)
-            .env("PATH", joined("", &path, ":"))
+            .args(test_jvm)
+            .args(&order.arguments)
             .env("MAVEN_SKIP_RC", "true")
-            .env("MAVEN_OPTS", jvm_flags(project)?)
+            .env("MAVEN_OPTS", if order.tuned { jvm_flags(project)? } else { String::new() })
             .timeout(*timeout)
             .cancel_on(stop.clone())
-            .output_limit(LOG_LIMIT)
             .on_output(watch(progress.clone(), printed.clone()));
-        // Seatbelt cannot give a JVM another home or /tmp, and does not know IPv4 addresses in their IPv6 form.
-        let for_seatbelt =
-            format!("-Duser.home='{0}' -Djava.io.tmpdir='{0}' -Djava.net.preferIPv4Stack=true", scratch.home.display());
-        let command = if cfg!(target_os = "macos") { command.env("JAVA_TOOL_OPTIONS", for_seatbelt) } else { command };
-        let _watchdog = AbortOnDropHandle::new(tokio::spawn(stop_when_silent(printed, patience, stop)));
-        let output = sandbox.run(command).await?;
-        if cancel.is_cancelled() { Err(Error::Cancelled) } else { Ok((output, sandbox.guarantees().to_vec())) }
+        let _watchdog = AbortOnDropHandle::new(tokio::spawn(stop_when_silent(printed, order.patience, stop)));
+        let (output, guarantees) = (stage.run(command).await, stage.guarantees());
+        let (refused_hosts, output) = (stage.close().await, output?);
+        Ok(Ran { exit: output.exit, log: log::of(&output), guarantees, refused_hosts })
     }
+}
+
+/// What came of running Maven.
+pub struct Ran {
+    pub exit: Exit,
+    pub log: String,
+    pub guarantees: Vec<Guarantee>,
+    /// The hosts that it asked the proxy for in vain.
+    pub refused_hosts: BTreeSet<String>,
+}
+
+impl Ran {
+    /// Why it failed, by its log.
+    pub fn diagnose(&self, project: &Project, scratch: &Scratch) -> Vec<Diagnostic> {
+        let poms =
+            project.modules.iter().map(|module| (module.model.own_artifact().name().to_owned(), module.path.clone()));
+        log::diagnose(&self.log, &scratch.project, &poms.collect())
+    }
+}
+
+/// A jar of our own choosing, through the user's repositories.
+pub fn tool(catalog: &Catalog, artifact: &Artifact, ending: &str) -> Result<PathBuf, Error> {
+    let missing = || Error::Repository(format!("{artifact} is needed, but none of your Maven repositories has it"));
+    catalog.file(artifact, ending)?.ok_or_else(missing)
 }
 
 async fn stop_when_silent(printed: Arc<Notify>, patience: Duration, stop: CancellationToken) {
@@ -166,16 +171,27 @@ fn reads_local_repository(project: &Project) -> bool {
     values.any(|place| marks.iter().any(|mark| place.value().contains(mark)))
 }
 
-/// A build is over before the optimising compiler or a parallel collector pays off.
-fn jvm_flags(project: &Project) -> Result<&'static str, Error> {
-    let picks_collector = String::from_utf8_lossy(&project.tree().read(".mvn/jvm.config")?).contains("GC");
-    Ok(if picks_collector { "-XX:TieredStopAtLevel=1" } else { "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC" })
-}
-
-fn joined(prefix: &str, paths: &[PathBuf], separator: &str) -> OsString {
-    let mut text = OsString::from(prefix);
-    text.push(paths.iter().map(|path| path.as_os_str()).collect::<Vec<_>>().join(separator.as_ref()));
-    text
+/// A build is over before the optimising compiler or a parallel collector pays off. Maven's and its plugins' classes
+/// need no verifying, unless tests run among them.
+fn jvm_flags(project: &Project) -> Result<String, Error> {
+    let own = [".mvn/jvm.config", ".mvn/maven.config"].map(|file| project.tree().read(file));
+    let own = String::from_utf8_lossy(&own.into_iter().collect::<Result<Vec<_>, _>>()?.concat()).into_owned();
+    let may_not_fork = |module: &Module| {
+        let mut settings =
+            [SUREFIRE, FAILSAFE].into_iter().flat_map(|id| module.model.plugin(id)).flat_map(Place::descendants);
+        let names = ["forkCount", "forkMode"];
+        names.iter().any(|name| module.model.has_property(name) || own.contains(name))
+            || settings.any(|setting| names.contains(&&*setting.element.name))
+    };
+    let flags = [
+        (true, "-XX:TieredStopAtLevel=1 -XX:-UsePerfData"),
+        (!own.contains("GC"), "-XX:+UseSerialGC"),
+        (
+            !project.built().any(may_not_fork),
+            "-XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote -XX:-PrintWarnings",
+        ),
+    ];
+    Ok(flags.into_iter().filter_map(|(applies, flags)| applies.then_some(flags)).collect::<Vec<_>>().join(" "))
 }
 
 fn watch(progress: Progress, printed: Arc<Notify>) -> impl FnMut(&[u8]) + Send + 'static {

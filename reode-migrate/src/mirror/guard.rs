@@ -25,9 +25,15 @@ impl AllowedHosts {
     }
 
     pub fn allow(&self, url: &Url) -> bool {
-        self.0.iter().any(|(host, port)| {
-            url.host().is_some_and(|asked| asked == *host) && (port.is_none() || *port == url.port_or_known_default())
-        })
+        url.host().is_some_and(|host| self.has(&host.to_owned(), url.port_or_known_default()))
+    }
+
+    pub fn has(&self, asked: &Host, at: Option<u16>) -> bool {
+        self.0.iter().any(|(host, port)| host == asked && (port.is_none() || *port == at))
+    }
+
+    pub fn all(&self) -> &[(Host, Option<u16>)] {
+        &self.0
     }
 }
 

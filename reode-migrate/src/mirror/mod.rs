@@ -27,6 +27,7 @@ use std::sync::Arc;
 use quick_xml::escape::escape;
 
 pub use self::error::{Failure, MirrorError};
+pub use self::guard::AllowedHosts;
 use self::path::RepositoryPath;
 use self::resolver::Resolver;
 use self::server::Server;

@@ -1,14 +1,22 @@
 //! What the project is, what puts its upgrade at risk, and which of its tests pass today.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
+use tokio::task::block_in_place;
 
 use super::baseline::Baseline;
+use super::early::Early;
 use super::session::Session;
+use super::validate::LEAST_PATIENCE;
 use crate::error::Error;
 use crate::level::Level;
+use crate::maven::Order;
+use crate::openrewrite;
 use crate::progress::count;
 use crate::project::{Project, Reported};
 use crate::rules::{self, Risk};
+use crate::tree::Tree;
 
 /// The JDKs that build untouched projects.
 pub const OWN_JDKS: [Level; 4] = [8, 11, 17, 21];
@@ -41,7 +49,7 @@ impl Session {
                 "clarity is {:.2}; asking Maven for its effective POMs and dependency trees",
                 clarity(&project)?
             ));
-            reported = self.maven.inspect(&project, jdk, &self.workspace).await?;
+            reported = self.maven.inspect(&project, &self.workspace).await?;
             project = self.untouched(jdk, &reported)?;
         }
         let (level, jdk) = (project.level(), self.own_jdk(&project)?);
@@ -67,9 +75,21 @@ impl Session {
         Ok(self.options.from.unwrap_or(jdk))
     }
 
-    pub async fn assess(&self) -> Result<Assessment, Error> {
+    /// `upgraded` is what `verify` judges. Without it, the early build is of what the plan makes.
+    pub async fn assess(self: &Arc<Self>, early: &Early, upgraded: Option<Tree>) -> Result<Assessment, Error> {
         let analysis = self.analyse().await?;
-        let baseline = self.baseline(&analysis).await?;
+        let is_foreseeable = upgraded.is_some() || openrewrite::chain(&self.options).is_empty();
+        let (session, original) = (self.clone(), self.original(&analysis)?);
+        let proof = async move {
+            let planned = || session.tree_after(&session.predict(&original, &[])?);
+            let project =
+                block_in_place(|| original.reopen(upgraded.map_or_else(planned, Ok)?, session.options.target.level()))?;
+            session
+                .maven
+                .build(&project, &session.workspace, Order { patience: LEAST_PATIENCE, ..Order::crowded() })
+                .await
+        };
+        let baseline = self.baseline(&analysis, early, is_foreseeable.then_some(proof)).await?;
         Ok(Assessment { analysis: Analysis { jdk: baseline.build.jdk, ..analysis }, baseline })
     }
 }

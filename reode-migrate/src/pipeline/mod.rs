@@ -2,10 +2,13 @@
 
 mod assess;
 mod baseline;
+mod early;
 mod fix;
 mod measure;
+mod rehearsal;
 mod reuse;
 mod session;
+mod startup;
 mod state;
 mod validate;
 
@@ -14,6 +17,8 @@ use std::sync::Arc;
 
 use reode_graph::{Context, END, EventKind, Graph, Journal, RunError, START};
 
+use self::assess::{Analysis, Assessment};
+use self::early::Early;
 use self::session::Session;
 pub use self::session::project_folder;
 use self::state::{Migration, Update};
@@ -22,9 +27,9 @@ use crate::error::Error;
 use crate::options::Options;
 use crate::progress::count;
 use crate::report::{Change, Plan, Report};
-use crate::rules::{Draft, Step};
+use crate::rules::Step;
 use crate::tree::Tree;
-use crate::{out, patch};
+use crate::{openrewrite, out, patch};
 
 /// What becomes of the user's tree after an upgrade that succeeds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,7 +77,7 @@ pub async fn plan(project: &Path, options: &Options) -> Result<Plan, Error> {
     let session = Session::open(project, options).await?;
     options.progress.stage("assess");
     let analysis = session.analyse().await?;
-    let steps = session.plan(&analysis)?.iter().map(Change::from).collect();
+    let steps = session.plan(&analysis, &[])?.iter().map(Change::from).collect();
     Ok(Plan { from: analysis.level, to: options.target, clarity: analysis.clarity, risks: analysis.risks, steps })
 }
 
@@ -82,17 +87,23 @@ pub async fn plan(project: &Path, options: &Options) -> Result<Plan, Error> {
 /// When one of the projects or the machine cannot be used.
 pub async fn verify(before: &Path, after: &Path, options: &Options) -> Result<Report, Error> {
     let after = project_folder(after)?;
-    let session = Session::open_beside(before, &after, options).await?;
+    let (session, early) = (Arc::new(Session::open_beside(before, &after, options).await?), Early::default());
     out::clear(session.workspace.out())?;
     let upgraded: Tree = session.workspace.snapshot(&after, "after")?;
     session::check_poms(&upgraded)?;
     options.progress.stage("assess");
-    let assessment = session.assess().await?;
+    let assessment = session.assess(&early, Some(upgraded.clone())).await;
+    if assessment.is_err() {
+        early.discard().await;
+    }
+    let (assessment, mut attempts) = (assessment?, Vec::new());
     options.progress.stage("validate");
-    let attempt = session.validate(&assessment, upgraded.clone(), Vec::new(), 1).await?;
+    while attempts.is_empty() || validate::deserves_another_build(&attempts) {
+        attempts.push(session.validate(&assessment, upgraded.clone(), Vec::new(), &attempts, &early).await?);
+    }
     options.progress.stage("measure");
-    let migration = Migration { assessment: Some(assessment), attempts: vec![attempt], ..Migration::default() };
-    session.measure(&migration, &upgraded, None)
+    let migration = Migration { assessment: Some(assessment), attempts, ..Migration::default() };
+    session.measure(&migration, &upgraded, None).await
 }
 
 /// Runs the graph, from where an interrupted run of the same command left off.
@@ -100,7 +111,8 @@ async fn run(session: &Arc<Session>) -> Result<Migration, Error> {
     let Session { workspace, options, inputs, .. } = &**session;
     let earlier = workspace.folder.adopt(inputs)?;
     let journal = Journal::sqlite(workspace.folder.journal()).await.map_err(RunError::from)?;
-    let durable = graph(session)?.durable(&journal, "upgrade");
+    let early = Arc::new(Early::default());
+    let durable = graph(session, &early)?.durable(&journal, "upgrade");
     options.progress.stage("resume");
     match (durable.state().await?, earlier) {
         (Some(saved), _) if saved.assessment.is_some() => {
@@ -123,7 +135,9 @@ async fn run(session: &Arc<Session>) -> Result<Migration, Error> {
             progress.stage(&event.node);
         }
     });
-    run.await?.finished().ok_or_else(|| Error::Bug("the run paused".into()))
+    let outcome = run.await;
+    early.discard().await;
+    outcome?.finished().ok_or_else(|| Error::Bug("the run paused".into()))
 }
 
 impl From<RunError> for Error {
@@ -136,31 +150,32 @@ impl From<RunError> for Error {
     }
 }
 
-fn graph(session: &Arc<Session>) -> Result<Graph<Migration>, Error> {
+fn graph(session: &Arc<Session>, early: &Arc<Early>) -> Result<Graph<Migration>, Error> {
     type Outcome = Result<Update, Error>;
     let mut g = Graph::<Migration>::builder();
-    let s = session.clone();
-    let assess = g.node("assess", async move |_| -> Outcome { Ok(Update::Assessed(Box::new(s.assess().await?))) });
+    let (s, e) = (session.clone(), early.clone());
+    let assess =
+        g.node("assess", async move |_| -> Outcome { Ok(Update::Assessed(Box::new(s.assess(&e, None).await?))) });
     let s = session.clone();
     let plan = g.node("plan", async move |m: Context<Migration>| -> Outcome {
-        Ok(Update::Planned(s.plan(&m.assessment()?.analysis)?))
+        Ok(Update::Planned(s.plan(&m.assessment()?.analysis, &m.assessment()?.baseline.pins)?))
     });
     let s = session.clone();
     let transform = g.node("transform", async move |m: Context<Migration>| -> Outcome {
-        s.transform(&m.steps, &[]).map(|()| Update::Transformed)
+        let steps = s.run_recipes(m.assessment()?).await?.unwrap_or_else(|| m.steps.clone());
+        s.transform(&steps, &[]).map(|()| Update::Transformed(steps))
     });
-    let s = session.clone();
+    let (s, e) = (session.clone(), early.clone());
     let validate = g.node("validate", async move |m: Context<Migration>| -> Outcome {
-        let attempt =
-            s.validate(m.assessment()?, s.tree_after(&m.steps)?, m.steps.clone(), m.attempts.len() + 1).await?;
+        let attempt = s.validate(m.assessment()?, s.tree_after(&m.steps)?, m.steps.clone(), &m.attempts, &e).await?;
         Ok(Update::Validated(Box::new(attempt)))
     });
     let s = session.clone();
-    let fix = g.node("fix", async move |m: Context<Migration>| -> Outcome { s.fix(&m) });
+    let fix = g.node("fix", async move |m: Context<Migration>| -> Outcome { s.fix(&m).await });
     let s = session.clone();
     let measure = g.node("measure", async move |m: Context<Migration>| -> Outcome {
-        let report = s.measure(&m, &Tree::open(&s.workspace.working_copy())?, Some(&s.tree_after(&m.steps)?))?;
-        Ok(Update::Measured(Box::new(report)))
+        let (upgraded, recorded) = (Tree::open(&s.workspace.working_copy())?, s.tree_after(&m.steps)?);
+        Ok(Update::Measured(Box::new(s.measure(&m, &upgraded, Some(&recorded)).await?)))
     });
     g.from(START).to(assess);
     g.from(assess).to(plan);
@@ -174,11 +189,23 @@ fn graph(session: &Arc<Session>) -> Result<Graph<Migration>, Error> {
 }
 
 impl Session {
-    fn plan(&self, analysis: &assess::Analysis) -> Result<Vec<Step>, Error> {
-        let original = self.original(analysis)?;
-        let mut draft = Draft::new(&self.book, &original, &[], &[])?;
-        draft.predict()?;
-        Ok(draft.steps)
+    /// With recipes, the rules' turn comes only when those have run.
+    fn plan(&self, analysis: &Analysis, pins: &[Step]) -> Result<Vec<Step>, Error> {
+        match &openrewrite::chain(&self.options)[..] {
+            [] => self.predict(&*self.original(analysis)?, pins),
+            recipes => Ok([pins, &[openrewrite::planned(recipes)]].concat()),
+        }
+    }
+
+    /// If there are recipes, all the steps before the first build.
+    async fn run_recipes(&self, Assessment { analysis, baseline }: &Assessment) -> Result<Option<Vec<Step>>, Error> {
+        let (recipes, original) = (openrewrite::chain(&self.options), self.original(analysis)?);
+        if recipes.is_empty() {
+            return Ok(None);
+        }
+        let pinned = original.reopen(self.tree_after(&baseline.pins)?, analysis.jdk)?;
+        let step = self.maven.rewrite(&pinned, &recipes, &baseline.conditions, &self.workspace).await?;
+        self.predict(&original, &[&baseline.pins[..], &[step]].concat()).map(Some)
     }
 
     /// Makes the working copy what `steps` say, and tells of those that are not among the `known`.

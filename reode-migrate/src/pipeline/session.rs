@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Instant;
 
-use tokio::runtime::{Handle, RuntimeFlavor};
+use reode_tools::Isolation;
 
 use super::assess::Analysis;
 use super::state::Migration;
@@ -17,9 +17,12 @@ use crate::options::Options;
 use crate::out;
 use crate::pom::{Catalog, Reactor};
 use crate::project::{Project, Reported};
-use crate::rules::{Book, Step};
+use crate::rules::{Book, Draft, Step};
 use crate::tree::Tree;
 use crate::workspace::Workspace;
+
+/// The project's own JDK, the steps that came first, and all the steps.
+type Prediction = (Level, Vec<Step>, Vec<Step>);
 
 pub struct Session {
     /// The user's folder.
@@ -33,6 +36,7 @@ pub struct Session {
     pub book: Book,
     pub inputs: Inputs,
     last_read: Mutex<((Level, usize), Arc<Project>)>,
+    last_prediction: Mutex<Option<Prediction>>,
     started: Instant,
     /// What the builds of an interrupted run took.
     seconds_before: OnceLock<f64>,
@@ -46,9 +50,6 @@ impl Session {
     /// The out folder keeps clear of `other` as well.
     pub async fn open_beside(project: &Path, other: &Path, options: &Options) -> Result<Self, Error> {
         let started = Instant::now();
-        if Handle::current().runtime_flavor() == RuntimeFlavor::CurrentThread {
-            return Err(Error::Runtime);
-        }
         options.check()?;
         let project = project_folder(project)?;
         let cache = reode_tools::cache_dir()?;
@@ -83,6 +84,7 @@ impl Session {
             maven,
             catalog,
             book,
+            last_prediction: Mutex::default(),
             started,
             seconds_before: OnceLock::new(),
         })
@@ -119,6 +121,31 @@ impl Session {
             *last = ((jdk, reported.len()), Arc::new(project));
         }
         Ok(last.1.clone())
+    }
+
+    /// `foundation`, and the steps that the rules foresee after it. The early build and the plan share the work.
+    pub fn predict(&self, original: &Project, foundation: &[Step]) -> Result<Vec<Step>, Error> {
+        let mut last = self.last_prediction.lock().unwrap_or_else(PoisonError::into_inner);
+        let jdk = original.reactor.jdk();
+        if let Some((_, _, steps)) = last.as_ref().filter(|last| last.0 == jdk && last.1 == foundation) {
+            return Ok(steps.clone());
+        }
+        let mut draft = Draft::new(&self.book, original, foundation, &[])?;
+        draft.predict()?;
+        *last = Some((jdk, foundation.to_vec(), draft.steps.clone()));
+        Ok(draft.steps)
+    }
+
+    /// Whether two builds may run side by side. They need a core each, and share neither ports nor another host.
+    pub fn can_overlap(&self) -> bool {
+        let Options { cores, isolation, allowed_hosts, .. } = &self.options;
+        cores.get() > 1 && cfg!(target_os = "linux") && *isolation == Isolation::Native && allowed_hosts.is_empty()
+    }
+
+    /// Whether the user lets builds reach their own server at this port of the loopback.
+    pub fn is_granted(&self, port: u16) -> bool {
+        let names = ["localhost", "127.0.0.1"].map(|host| format!("{host}:{port}"));
+        self.options.allowed_hosts.iter().any(|host| names.contains(&host.to_lowercase()))
     }
 
     pub fn tree_after(&self, steps: &[Step]) -> Result<Tree, Error> {

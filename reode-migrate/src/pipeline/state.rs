@@ -27,7 +27,7 @@ pub struct Migration {
 pub enum Update {
     Assessed(Box<Assessment>),
     Planned(Vec<Step>),
-    Transformed,
+    Transformed(Vec<Step>),
     Validated(Box<Validation>),
     Fixed { steps: Vec<Step>, withdrawn: Vec<String> },
     GaveUp { why: Stop, attempt: usize },
@@ -40,8 +40,7 @@ impl State for Migration {
     fn apply(&mut self, update: Update) {
         match update {
             Update::Assessed(assessment) => self.assessment = Some(*assessment),
-            Update::Planned(steps) => self.steps = steps,
-            Update::Transformed => {}
+            Update::Planned(steps) | Update::Transformed(steps) => self.steps = steps,
             Update::Validated(attempt) => self.attempts.push(*attempt),
             Update::Fixed { steps, withdrawn } => (self.steps, self.withdrawn) = (steps, withdrawn),
             Update::GaveUp { why, attempt } => {

@@ -6,6 +6,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::{BuildSummary, Report};
 use crate::progress::count;
+use crate::startup::{Start, Startup};
 use crate::text::head;
 
 /// The most entries of one list on the page; `report.json` has them all.
@@ -25,6 +26,8 @@ pub fn page(report: &Report, diff: &str) -> String {
         (section("Removed with what a library dropped", &report.forced_out))
         (changes(report))
         (tests(report))
+        (startup(report))
+        (section("What the proof leaves out", &report.gaps()))
         (timeline(report))
         (readiness(report))
         h2 { "Diff" }
@@ -120,17 +123,37 @@ fn changes(report: &Report) -> Markup {
     }
 }
 
-fn tests(Report { tests, baseline, build, .. }: &Report) -> Markup {
+fn tests(Report { tests, baseline, build, databases, coverage, .. }: &Report) -> Markup {
     html! {
         h2 { "Tests" }
         table {
             tr { th {} th { "Before, on JDK " (baseline.jdk) } th { "After, on JDK " (build.jdk) } }
             tr { td { "Pass" } td { (tests.passed_before) } td { (tests.passed_after) } }
             tr { td { "Fail" } td { (tests.failed_before.len()) } td { (tests.failed_after.len()) } }
+            @if let Some(coverage) = coverage {
+                tr { td { "Line coverage" } @for lines in [coverage.before, coverage.after] { td { (format!("{:.1}%", lines.percent())) } } }
+            }
         }
+        @if !databases.is_empty() { p.quiet { "Each build had a throw-away " (databases.join(" and ")) "." } }
         @if !tests.lost.is_empty() { details open { summary.bad { (tests.lost.len()) " lost" } (list(&tests.lost)) } }
         @if !tests.failed_before.is_empty() {
             details { summary { (tests.failed_before.len()) " already failed, which does not count against the upgrade" } (list(&tests.failed_before)) }
+        }
+    }
+}
+
+fn startup(report: &Report) -> Markup {
+    let starts = |start: &Start| if start.started { "starts" } else { "does not start" };
+    html! {
+        @if !report.startup.is_empty() { h2 { "Start-up check" } }
+        @for Startup { module, before, after } in &report.startup {
+            table {
+                tr { th { code { (module) } } th { "Before: " (starts(before)) } th { "After: " (after.as_ref().map_or("not tried", starts)) } }
+                @for (path, status) in &before.routes {
+                    @let now = after.as_ref().and_then(|after| after.routes.get(path));
+                    tr { td { code { "GET " (path) } } td { (status) } td.bad[now != Some(status)] { @if let Some(now) = now { (now) } } }
+                }
+            }
         }
     }
 }
@@ -168,6 +191,8 @@ fn readiness(Report { readiness, .. }: &Report) -> Markup {
         h2 { "Deployment readiness" }
         table {
             (row("New JVM flags", &readiness.jvm_flags))
+            (row("Servlet container", readiness.servlet_container.as_slice()))
+            (row("Stale jars to delete", &readiness.stale_jars))
             (row("Properties no longer read", &readiness.unread_properties))
             (row("Secrets in the tree", &readiness.secrets))
             (row("Home-directory paths", &readiness.home_paths))

@@ -9,14 +9,14 @@ use std::path::PathBuf;
 use std::{fmt, fs, io};
 
 pub use html::document;
-pub use readiness::Readiness;
+pub use readiness::{Readiness, production_flags};
 use reode_judge::Finding;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{At, Error};
 use crate::progress::count;
 use crate::rules::Step;
-use crate::{Diagnostic, DiagnosticKind, PatchSize, Risk, Target};
+use crate::{Coverage, Diagnostic, DiagnosticKind, PatchSize, Risk, Startup, Target};
 
 /// The version of `report.json`'s format.
 pub const VERSION: u32 = 1;
@@ -106,6 +106,33 @@ pub struct Report {
     pub seconds: f64,
     /// What models cost, in US dollars; `None` if a price is unknown.
     pub cost_usd: Option<f64>,
+    /// The tests that failed in one build of the upgrade and passed in another. They count as passed.
+    #[serde(default)]
+    pub flaky_tests: Vec<String>,
+    /// The goals that already failed after the tests. They do not count against the upgrade.
+    #[serde(default)]
+    pub failing_goals: Vec<Diagnostic>,
+    /// The throw-away servers that each build was given.
+    #[serde(default)]
+    pub databases: Vec<String>,
+    /// Why servers that the tests need could not be had.
+    #[serde(default)]
+    pub missing_databases: Vec<String>,
+    /// The hosts that a goal or a test could not reach, each as `--allow-host` takes it.
+    #[serde(default)]
+    pub needed_hosts: Vec<String>,
+    /// How many of the untouched project's tests could not run without another host.
+    #[serde(default)]
+    pub tests_needing_hosts: usize,
+    /// The start-up check of each application.
+    #[serde(default)]
+    pub startup: Vec<Startup>,
+    /// How much of `seconds` those checks took.
+    #[serde(default)]
+    pub startup_seconds: f64,
+    /// Line coverage, if a model or a recipe has edited source and all else holds.
+    #[serde(default)]
+    pub coverage: Option<Coverage>,
     /// Whether the baseline is that of an earlier run on the same inputs.
     #[serde(default)]
     pub baseline_reused: bool,
@@ -120,7 +147,7 @@ pub struct Report {
 pub struct BuildSummary {
     /// The JDK that it ran on.
     pub jdk: u32,
-    /// Whether Maven exited with 0. A test that fails does not change that.
+    /// Whether Maven exited with 0. A test that fails does not change that, nor does a goal that already failed.
     pub succeeded: bool,
     /// How long it took.
     pub seconds: f64,
@@ -213,6 +240,24 @@ impl Report {
             .and_then(|text| crate::out::replace(&json, text + "\n"))
     }
 
+    /// What the proof could not cover, a sentence each.
+    fn gaps(&self) -> Vec<String> {
+        let mut gaps = self.missing_databases.clone();
+        if !self.needed_hosts.is_empty() || self.tests_needing_hosts > 0 {
+            let grants: String = self.needed_hosts.iter().map(|host| format!(" --allow-host {host}")).collect();
+            let remedy = if grants.is_empty() { String::new() } else { format!("; to grant it, pass{grants}") };
+            gaps.push(format!(
+                "{} could not run without another host{remedy}",
+                count(self.tests_needing_hosts, "test")
+            ));
+        }
+        gaps.extend(self.failing_goals.iter().map(|goal| format!("already failed after the tests: {goal}")));
+        gaps.extend(self.flaky_tests.iter().map(|test| format!("{test} is flaky: it failed once and passed once")));
+        let unstarted = self.startup.iter().filter(|check| !check.before.started);
+        gaps.extend(unstarted.map(|check| format!("{} did not start before, so it was not started now", check.module)));
+        gaps
+    }
+
     /// The verdict's grounds, in a sentence.
     fn grounds(&self) -> String {
         let Self { to, tests, .. } = self;
@@ -230,6 +275,9 @@ impl Report {
             }
             Verdict::Failed if self.problems.iter().any(|problem| problem.kind == DiagnosticKind::Test) => {
                 format!("It builds on JDK {to}, but a test fails that did not fail before.")
+            }
+            Verdict::Failed if self.problems.iter().any(|problem| problem.kind == DiagnosticKind::Startup) => {
+                format!("It builds on JDK {to}, but the application does not run as it did.")
             }
             Verdict::Failed => format!("It builds on JDK {to}, but is not fit to run on it."),
         }

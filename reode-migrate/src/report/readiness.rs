@@ -11,7 +11,7 @@ use crate::error::Error;
 use crate::project::Project;
 use crate::rules::{Step, unread_properties};
 use crate::text::pattern;
-use crate::tree;
+use crate::{tree, war};
 
 /// The endings of the files that are searched.
 const SEARCHED: [&str; 12] =
@@ -31,6 +31,12 @@ pub struct Readiness {
     pub readme: bool,
     /// The flags that production's JVM needs now and did not before.
     pub jvm_flags: Vec<String>,
+    /// The servlet container that the project's wars need now.
+    #[serde(default)]
+    pub servlet_container: Option<String>,
+    /// Jars that are committed under `WEB-INF/lib` and would be packed beside the libraries that replace them.
+    #[serde(default)]
+    pub stale_jars: Vec<String>,
 }
 
 static SECRET: LazyLock<Regex> = LazyLock::new(|| {
@@ -82,27 +88,27 @@ impl Readiness {
         let readme =
             after.tree().files().any(|file| tree::folder(file).is_empty() && file.to_lowercase().starts_with("readme"));
 
-        let flags =
-            |text: &str| JVM_FLAG.find_iter(text).map(|flag| flag.as_str().replace(' ', "=")).collect::<Vec<_>>();
-        let in_poms = |project: &Project| {
-            project
-                .modules
-                .iter()
-                .flat_map(|module| module.model.pom().place().descendants())
-                .flat_map(|place| flags(place.value()))
-                .collect::<BTreeSet<_>>()
-        };
-        let for_tests: BTreeSet<&String> = steps.iter().flat_map(|step| &step.test_only_flags).collect();
-        let jvm_flags =
-            in_poms(after).difference(&in_poms(before)).filter(|flag| !for_tests.contains(*flag)).cloned().collect();
-        Ok(Self { secrets, home_paths, unread_properties: unread_properties(after, before)?, readme, jvm_flags })
+        let jvm_flags = production_flags(after, steps).difference(&production_flags(before, &[])).cloned().collect();
+        let mut stale_jars = Vec::new();
+        for module in after.built() {
+            stale_jars.extend(war::stale_jars(before, after, module)?.into_iter().map(str::to_owned));
+        }
+        let (unread_properties, servlet_container) = (unread_properties(after, before)?, war::container(after)?);
+        Ok(Self { secrets, home_paths, unread_properties, readme, jvm_flags, servlet_container, stale_jars })
     }
+}
+
+/// The flags in `project`'s POMs that open the JDK up, other than those that `steps` added for tests alone.
+pub fn production_flags(project: &Project, steps: &[Step]) -> BTreeSet<String> {
+    let places = project.modules.iter().flat_map(|module| module.model.pom().place().descendants());
+    let flags = places.flat_map(|place| JVM_FLAG.find_iter(place.value())).map(|flag| flag.as_str().replace(' ', "="));
+    flags.filter(|flag| !steps.iter().any(|step| step.test_only_flags.contains(flag))).collect()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing::Fixture;
+    use crate::testing::{Fixture, dependencies};
 
     #[test]
     fn secrets_and_home_paths_are_placed_but_a_secret_is_not_copied() {
@@ -123,6 +129,21 @@ mod tests {
         );
         assert_eq!(shown(&readiness.home_paths), ["src/main/resources/app.properties:4: /home/ada [home-path]"]);
         assert!(!readiness.readme);
+    }
+
+    #[test]
+    fn a_war_names_its_container_and_the_committed_jars_that_its_libraries_have_left_behind() {
+        let war = |libraries: &str| {
+            let jars = ["spring-web-4.3.jar", "servlet-api-2.5.jar", "same-1.jar", "own-1.jar"];
+            let fixture = Fixture::new().pom(&format!("<packaging>war</packaging>{}", dependencies(libraries)));
+            jars.iter().fold(fixture, |fixture, jar| fixture.file(&format!("web/WEB-INF/lib/{jar}"), ""))
+        };
+        let before = war("org.springframework:spring-web:4.3 javax.servlet:servlet-api:2.5 g:same:1").open();
+        let untouched = Readiness::of(&before, &before, &[]).unwrap();
+        assert!(untouched.stale_jars.is_empty() && untouched.servlet_container.unwrap().contains("such as Tomcat 9"));
+        let upgraded = Readiness::of(&before, &war("org.springframework:spring-web:6.2 g:same:1").open(), &[]).unwrap();
+        assert_eq!(upgraded.stale_jars, ["web/WEB-INF/lib/servlet-api-2.5.jar", "web/WEB-INF/lib/spring-web-4.3.jar"]);
+        assert!(upgraded.servlet_container.unwrap().contains("such as Tomcat 10.1"));
     }
 
     #[test]

@@ -35,7 +35,13 @@ impl Display for Report {
         list(f, "removed", &self.forced_out)?;
         list(f, "caution", &self.changes.iter().filter_map(|change| change.caution.as_ref()).collect::<Vec<_>>())?;
         list(f, "caution", &self.readiness.unread_properties)?;
+        list(f, "unproven", &self.gaps())?;
         list(f, "run with", &self.readiness.jvm_flags)?;
+        list(f, "run in", self.readiness.servlet_container.as_slice())?;
+        if let [first, ..] = &self.readiness.stale_jars[..] {
+            let stale = count(self.readiness.stale_jars.len(), "stale jar");
+            list(f, "delete", &[format!("{stale} that would be packed into the war, such as {first}")])?;
+        }
         writeln!(f, "  time      {:.0} s, {} on JDK {to}", self.seconds, count(self.attempts.len(), "build"))?;
         write!(f, "  report    {}", self.out.join("report.html").display())
     }

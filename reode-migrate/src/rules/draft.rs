@@ -28,6 +28,20 @@ pub struct Step {
     trigger: Trigger,
 }
 
+impl Step {
+    /// A step that is not from the book.
+    pub fn new(rule: &str, reason: String, edits: Vec<FileEdit>) -> Self {
+        Self {
+            rule: rule.into(),
+            reason,
+            caution: None,
+            edits,
+            test_only_flags: Vec::new(),
+            trigger: Trigger::default(),
+        }
+    }
+}
+
 /// What a rule is applied to.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 struct Trigger {

@@ -76,6 +76,23 @@ fn after_kill_9_the_same_command_continues_from_the_last_finished_node() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it looks for processes in /proc")]
+fn the_first_proof_runs_beside_the_baseline_and_ends_with_it() {
+    let (site, mark) = slow_site();
+    site.replace("shop/src/test/java/PriceTest.java", r#"startsWith("17")"#, "length() > 0");
+    site.replace(
+        "shop/src/test/java/PriceTest.java",
+        &mark,
+        &format!(r#"{mark}-" + System.getProperty("java.version") + ""#),
+    );
+    let child = site.command("shop --to 17 --cores 2").env("COLUMNS", "80").spawn().unwrap();
+    eventually(|| is_running(&format!("{mark}-1.8")) && is_running(&format!("{mark}-17")));
+    assert!(Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap().success());
+    Ran::from(child.wait_with_output().unwrap()).assert(130, "interrupted");
+    assert!(!is_running(&mark));
+}
+
+#[test]
 fn a_build_that_runs_out_of_time_is_ended() {
     let site = Site::with_tests("@Test public void hangs() throws Exception { Thread.sleep(600000); }");
     site.run("shop --to 17 --timeout 1").assert(2, "the build took more than 1 s; allow more with --timeout");

@@ -3,10 +3,16 @@
 
 mod bad_input;
 mod batch;
+mod databases;
 mod interruption;
+mod jakarta;
+mod recipes;
+mod rot;
 mod rules;
 mod sample;
+mod startup;
 mod support;
+mod time;
 mod upgrade;
 mod verify;
 mod workspace;

@@ -1,0 +1,95 @@
+//! The sandbox around one copy of a project: its JDK, its database servers and the hosts that it may reach.
+
+use std::collections::BTreeSet;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+use futures::future::{join_all, try_join_all};
+use reode_tools::{Command, Guarantee, Output, Sandbox, SandboxBuilder};
+use tokio_util::sync::CancellationToken;
+
+use super::Maven;
+use crate::database::{Database, Server};
+use crate::error::Error;
+use crate::hosts::Grants;
+use crate::project::Project;
+use crate::workspace::Scratch;
+
+/// How much of a command's output is kept, from its head and its tail, in bytes.
+const LOG_LIMIT: usize = 8 << 20;
+
+pub struct Stage {
+    sandbox: Sandbox,
+    variables: Vec<(&'static str, OsString)>,
+    cancel: CancellationToken,
+    grants: Grants,
+    servers: Vec<Server>,
+}
+
+impl Maven {
+    /// `scratch` is a copy of `project`, whose JDK it gets. Each of `databases` gets a new server.
+    pub async fn stage(
+        &self,
+        project: &Project,
+        scratch: &Scratch,
+        databases: &[Database],
+        readable: &[PathBuf],
+    ) -> Result<Stage, Error> {
+        let (options, jdk) = (&self.options, self.jdk(project.reactor.jdk()).await?);
+        let grants = Grants::open(options).await?;
+        let servers = try_join_all(databases.iter().map(|database| Server::start(*database, project, options))).await?;
+
+        let sandbox = Sandbox::builder(&scratch.project).isolation(options.isolation).home(&scratch.home);
+        let readable = readable.iter().chain(&jdk.mounts).chain(&self.maven.mounts).chain([&scratch.tools]);
+        let sandbox = readable.fold(sandbox, SandboxBuilder::read_only);
+        // It can hold passwords.
+        let global_settings = Some(self.maven.home.join("conf/settings.xml")).filter(|file| file.is_file());
+        let sandbox = global_settings.into_iter().fold(sandbox, SandboxBuilder::hide);
+        let mirror = self.mirror.address();
+        let served = databases.iter().zip(&servers).map(|(database, server)| (database.port, server.address));
+        let ports = served.chain(grants.ports.iter().copied()).chain([(mirror.port(), mirror)]);
+        let sandbox = ports.fold(sandbox, |sandbox, (inside, host)| sandbox.map_port(inside, host));
+        let sandbox = sandbox.progress(options.progress.bars().clone()).build().await?;
+
+        let path = [&jdk.home, &self.maven.home, Path::new("/usr/local"), Path::new("/usr"), Path::new("/")]
+            .map(|home| home.join("bin"));
+        let mut variables = vec![("JAVA_HOME", jdk.home.into()), ("PATH", joined("", &path, ":"))];
+        variables.extend(grants.variables().into_iter().map(|(name, value)| (name, value.into())));
+        // Seatbelt cannot give a JVM another home or /tmp, and does not know IPv4 addresses in their IPv6 form.
+        let for_seatbelt =
+            format!("-Duser.home='{0}' -Djava.io.tmpdir='{0}' -Djava.net.preferIPv4Stack=true", scratch.home.display());
+        let for_jvms = [cfg!(target_os = "macos").then_some(for_seatbelt), grants.jvm_options()];
+        let for_jvms: Vec<_> = for_jvms.into_iter().flatten().collect();
+        variables.extend((!for_jvms.is_empty()).then(|| ("JAVA_TOOL_OPTIONS", for_jvms.join(" ").into())));
+        Ok(Stage { sandbox, variables, cancel: options.cancel.clone(), grants, servers })
+    }
+}
+
+impl Stage {
+    /// A command that finds the JDK, and ends when the run is cancelled.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let command = Command::new(program).cancel_on(self.cancel.clone()).output_limit(LOG_LIMIT);
+        self.variables.iter().fold(command, |command, (name, value)| command.env(name, value))
+    }
+
+    pub async fn run(&self, command: Command) -> Result<Output, Error> {
+        let output = self.sandbox.run(command).await?;
+        if self.cancel.is_cancelled() { Err(Error::Cancelled) } else { Ok(output) }
+    }
+
+    pub fn guarantees(&self) -> Vec<Guarantee> {
+        self.sandbox.guarantees().to_vec()
+    }
+
+    /// Ends the servers. Gives the hosts that were asked for in vain.
+    pub async fn close(self) -> BTreeSet<String> {
+        join_all(self.servers.into_iter().map(Server::stop)).await;
+        self.grants.refused()
+    }
+}
+
+pub fn joined(prefix: &str, paths: &[PathBuf], separator: &str) -> OsString {
+    let mut text = OsString::from(prefix);
+    text.push(paths.iter().map(|path| path.as_os_str()).collect::<Vec<_>>().join(separator.as_ref()));
+    text
+}
