@@ -53,7 +53,7 @@ impl fmt::Display for Database {
     }
 }
 
-/// The servers of `project` whose absence can explain `failures`, which are traces or logs. One for each port.
+/// The servers of `project` whose absence can explain `failures`, which are traces or logs.
 pub fn needed<'a>(project: &Project, failures: impl IntoIterator<Item = &'a str>) -> Result<Vec<Database>, Error> {
     // Pools often keep the driver's own exception to themselves.
     static REFUSED: LazyLock<Regex> = LazyLock::new(|| {
@@ -73,13 +73,20 @@ pub fn needed<'a>(project: &Project, failures: impl IntoIterator<Item = &'a str>
     if !refused && !no_redis {
         return Ok(Vec::new());
     }
-    let mut needed: Vec<_> = configuration::read(project)?.into_keys().collect();
-    if no_redis && needed.iter().all(|database| database.engine != Engine::Redis) {
-        needed.push(Database::at(Engine::Redis, None));
+    let mut needed = named(project, &[])?;
+    let usual = Database::at(Engine::Redis, None);
+    if no_redis && needed.iter().all(|database| database.engine != usual.engine && database.port != usual.port) {
+        needed.push(usual);
     }
-    needed.sort_by_key(|database| database.port);
-    needed.dedup_by_key(|database| database.port);
     Ok(needed)
+}
+
+/// The local servers that `project` names, and the `known` ones. One for each port.
+pub fn named(project: &Project, known: &[Database]) -> Result<Vec<Database>, Error> {
+    let mut named: Vec<_> = known.iter().copied().chain(configuration::read(project)?.into_keys()).collect();
+    named.sort_by_key(|database| database.port);
+    named.dedup_by_key(|database| database.port);
+    Ok(named)
 }
 
 #[cfg(test)]

@@ -28,7 +28,7 @@ pub struct Way {
 
 impl Session {
     pub async fn fix(&self, migration: &Migration) -> Result<Update, Error> {
-        let way = self.next_way(migration)?;
+        let way = self.next_way(migration)?.or_else(|| self.best_way_again(migration));
         // Rules cannot go in circles, since each step and each withdrawal happens once. So their errors are always news.
         let past: Vec<_> =
             (0..migration.attempts.len()).map(|at| Attempt { fixer: Fixer::Rules, errors: Some(at) }).collect();
@@ -57,13 +57,8 @@ impl Session {
         let mut way = Way { steps: migration.steps.clone(), withdrawn: migration.withdrawn.clone() };
         let mut result = migration.current()?;
         for _ in 0..MAX_DETOURS {
-            let is_last_build = way.steps == migration.steps && way.withdrawn == migration.withdrawn;
             way = match self.treat_or_withdraw(migration, &original, &way, result)? {
                 Some(next) => next,
-                None if is_last_build && deserves_another_build(&migration.attempts) => {
-                    self.options.progress.say("building once more, in case the failure is flaky");
-                    return Ok(Some(way));
-                }
                 None => {
                     let Some(earlier) = roll_back(&migration.attempts, &way, result) else { return Ok(None) };
                     let rule = earlier.withdrawn.last().map_or("", String::as_str);
@@ -80,6 +75,13 @@ impl Session {
             result = known;
         }
         Ok(None)
+    }
+
+    /// Before the best attempt is reported as failed, it gets the chance to show that it was only flaky.
+    fn best_way_again(&self, Migration { attempts, withdrawn, .. }: &Migration) -> Option<Way> {
+        let (_, best) = best(attempts).filter(|(_, best)| deserves_another_build(&best.steps, attempts))?;
+        self.options.progress.say("building once more, in case the failure is flaky");
+        Some(Way { steps: best.steps.clone(), withdrawn: withdrawn.clone() })
     }
 
     /// `result` is what came of `way`.

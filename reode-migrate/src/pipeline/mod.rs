@@ -98,7 +98,7 @@ pub async fn verify(before: &Path, after: &Path, options: &Options) -> Result<Re
     }
     let (assessment, mut attempts) = (assessment?, Vec::new());
     options.progress.stage("validate");
-    while attempts.is_empty() || validate::deserves_another_build(&attempts) {
+    while attempts.is_empty() || validate::deserves_another_build(&[], &attempts) {
         attempts.push(session.validate(&assessment, upgraded.clone(), Vec::new(), &attempts, &early).await?);
     }
     options.progress.stage("measure");

@@ -42,32 +42,25 @@ impl Session {
             early.ended().await;
             self.options.progress.detail(format!("starting {}", application.module));
             let routes = application.routes(project)?;
-            let launch = |databases| Launch {
-                application,
-                databases,
-                routes: &routes,
-                jvm_flags: &jvm_flags,
-                patience: PATIENCE,
-            };
-            let (mut start, mut log) =
-                self.maven.start_up(project, project, &built.scratch, launch(&conditions.databases)).await?;
-            let mut databases = conditions.databases.clone();
-
-            let mut more = if start.started { Vec::new() } else { database::needed(project, [&*log])? };
-            more.retain(|server| {
-                !self.is_granted(server.port) && databases.iter().all(|other| other.port != server.port)
-            });
-            let with_more = [&databases[..], &more].concat();
-            if !more.is_empty() {
-                match self.maven.start_up(project, project, &built.scratch, launch(&with_more)).await {
-                    Ok((again, printed)) => {
-                        (start, log) = (Start { seconds: start.seconds + again.seconds, ..again }, printed);
-                        databases.clone_from(&with_more);
+            // Without its servers, a pool keeps the application or its routes waiting, so they are there from the start.
+            let mut databases = database::named(project, &conditions.databases)?;
+            databases.retain(|server| !self.is_granted(server.port));
+            let (start, log) = loop {
+                let launch = Launch {
+                    application,
+                    databases: &databases,
+                    routes: &routes,
+                    jvm_flags: &jvm_flags,
+                    patience: PATIENCE,
+                };
+                match self.maven.start_up(project, project, &built.scratch, launch).await {
+                    Err(Error::Database { server, cause }) if databases.iter().any(|it| it.to_string() == server) => {
+                        databases.retain(|other| other.to_string() != server);
+                        self.options.progress.say(Error::Database { server, cause }.to_string());
                     }
-                    Err(error @ Error::Database { .. }) => log += &format!("{error}\n"),
-                    Err(error) => return Err(error),
+                    result => break result?,
                 }
-            }
+            };
             self.tell(&application.module, &start, &log, built);
             all.push(Started { module: application.module.clone(), start, databases });
         }

@@ -68,7 +68,7 @@ impl Session {
         {
             return built.save(&self.workspace, &log).and(Err(Error::Repository(failure)));
         }
-        let again = past.last().filter(|last| last.steps == steps);
+        let again = past.iter().rfind(|earlier| earlier.steps == steps);
         let mut flaky = again.map(|last| last.flaky.clone()).unwrap_or_default();
         flaky.extend(again.map(|last| maven::forgive(&mut build.tests, &last.build.tests)).unwrap_or_default());
         diagnostics.extend(test_problems(&baseline.build, build));
@@ -99,17 +99,17 @@ pub fn patience(baseline: &Baseline) -> Duration {
     LEAST_PATIENCE.max(Duration::from_secs_f64(2.0 * baseline.build.seconds))
 }
 
-/// Whether the last of `attempts` may have failed by chance. It gets a second build, and a third if that differs.
-pub fn deserves_another_build(attempts: &[Validation]) -> bool {
+/// Whether `steps` may have failed by chance in `attempts`. They get a second build, and a third if that differs.
+pub fn deserves_another_build(steps: &[Step], attempts: &[Validation]) -> bool {
     const CERTAIN: [&str; 6] =
         ["NoClassDefFound", "ClassNotFound", "NoSuchMethod", "NoSuchField", "InaccessibleObject", "IllegalAccess"];
-    let Some(last) = attempts.last().filter(|last| !last.diagnostics.is_empty()) else { return false };
+    let same_steps: Vec<_> = attempts.iter().filter(|attempt| attempt.steps == steps).collect();
+    let Some(last) = same_steps.last().filter(|last| !last.diagnostics.is_empty()) else { return false };
     let may_be_chance = |problem: &Diagnostic| {
         [DiagnosticKind::Test, DiagnosticKind::Startup].contains(&problem.kind)
             && !CERTAIN.iter().any(|sign| problem.message.contains(sign))
     };
-    let same_steps = attempts.iter().filter(|attempt| attempt.steps == last.steps);
-    let failures: Vec<_> = same_steps.map(|attempt| maven::fingerprint(&attempt.diagnostics)).collect();
+    let failures: Vec<_> = same_steps.iter().map(|attempt| maven::fingerprint(&attempt.diagnostics)).collect();
     (failures.len() == 1 || matches!(&failures[..], [first, second] if first != second))
         && last.diagnostics.iter().all(may_be_chance)
 }
