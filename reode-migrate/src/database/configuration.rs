@@ -28,7 +28,7 @@ static SQL_URL: LazyLock<Regex> = LazyLock::new(|| {
     ))
 });
 static USER: LazyLock<Regex> = LazyLock::new(|| {
-    const NAME: &str = "([A-Za-z_][A-Za-z0-9_.-]*)";
+    const NAME: &str = r"([\p{L}_][\w.-]*)";
     pattern(&format!(
         r#"(?i-u:user(?:name)?)["']?[ \t]*(?:[=:>(,]|value=)[ \t]*["']?{NAME}|getConnection\([^,;]+,\s*"{NAME}""#
     ))
