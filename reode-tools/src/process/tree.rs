@@ -1,13 +1,14 @@
 use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Stdio};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use rustix::io::retry_on_intr;
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, WaitOptions, kill_process_group, waitid, waitpid};
 use tokio::sync::oneshot;
 
 use super::Exit;
+use crate::task::lock;
 
 /// A child that leads a process group. The group is killed when the child exits, when this value is dropped, and when
 /// this process dies.
@@ -30,8 +31,8 @@ impl Tree {
             // Until the leader is reaped its number cannot be reused, so no kill can hit a stranger.
             let exit = wait_without_reaping(leader);
             group.kill();
+            watchdog.release();
             let _ = report.send(exit);
-            drop(watchdog);
             let _ = retry_on_intr(|| waitpid(Some(leader), WaitOptions::empty()));
         })?;
         Ok(tree)
@@ -66,7 +67,7 @@ struct Group(Arc<Mutex<Option<Pid>>>);
 
 impl Group {
     fn kill(&self) {
-        let mut alive = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut alive = lock(&self.0);
         if let Some(leader) = alive.take() {
             // This fails only if nobody is left.
             let _ = kill_process_group(leader, Signal::KILL);
@@ -74,17 +75,29 @@ impl Group {
     }
 }
 
-/// A shell that kills a process group when its input closes, which the kernel does however this process dies.
+/// A shell that kills a process group when its input closes, which the kernel does however this process dies. It reads
+/// the group's number from one line, and is free for another after the next.
 ///
 /// Linux's parent-death signal would not do: it follows the spawning thread, reaches one process only, and misses a
 /// death during set-up.
 struct Watchdog(Child);
 
+/// Starting a shell would be a tenth of a short command's cost.
+static IDLE: Mutex<Vec<Watchdog>> = Mutex::new(Vec::new());
+const MOST_IDLE: usize = 4;
+
 impl Watchdog {
     fn start() -> io::Result<Self> {
+        let idle = lock(&IDLE).pop();
+        if let Some(mut idle) = idle
+            && matches!(idle.0.try_wait(), Ok(None))
+        {
+            return Ok(idle);
+        }
         std::process::Command::new("/bin/sh")
-            .args(["-c", r#"read -r group || exit; read -r _; kill -s KILL -- "-$group""#])
+            .args(["-c", r#"while read -r group; do read -r _ || kill -s KILL -- "-$group"; done"#])
             .env_clear()
+            .current_dir("/")
             .process_group(0) // Out of the reach of Ctrl-C.
             .stdin(Stdio::piped())
             .stdout(Stdio::null())
@@ -95,8 +108,18 @@ impl Watchdog {
     }
 
     fn guard(&self, leader: Pid) -> io::Result<()> {
-        let mut input = self.0.stdin.as_ref().ok_or(io::ErrorKind::BrokenPipe)?;
-        input.write_all(format!("{}\n", leader.as_raw_nonzero()).as_bytes())
+        self.send(&format!("{}\n", leader.as_raw_nonzero()))
+    }
+
+    fn release(self) {
+        let mut idle = lock(&IDLE);
+        if idle.len() < MOST_IDLE && self.send("\n").is_ok() {
+            idle.push(self);
+        }
+    }
+
+    fn send(&self, line: &str) -> io::Result<()> {
+        self.0.stdin.as_ref().ok_or(io::ErrorKind::BrokenPipe)?.write_all(line.as_bytes())
     }
 }
 
