@@ -5,6 +5,8 @@ mod conda;
 #[cfg(feature = "install")]
 mod install;
 #[cfg(feature = "install")]
+mod link;
+#[cfg(feature = "install")]
 mod progress;
 mod shelf;
 

@@ -1,9 +1,11 @@
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
-use rattler::install::{Reporter, Transaction};
-use rattler_conda_types::{PrefixRecord, RepoDataRecord};
+use rattler::package_cache::CacheReporter;
+use rattler_conda_types::RepoDataRecord;
+
+use crate::task::lock;
 
 /// One line for a whole install: a spinner, then a bar over the bytes of all its archives.
 #[derive(Clone)]
@@ -40,8 +42,21 @@ impl Progress {
         Clear(self.bar.clone())
     }
 
-    fn fetched(&self, archive: usize, bytes: u64) {
-        let mut archives = self.archives.lock().unwrap_or_else(PoisonError::into_inner);
+    pub fn start_download(&self, records: &[RepoDataRecord]) {
+        let sizes = records.iter().map(|record| record.package_record.size.unwrap_or(0));
+        *lock(&self.archives) = sizes.clone().map(|size| Archive { size, fetched: 0 }).collect();
+        self.bar.set_length(sizes.sum());
+        self.bar.set_style(style("{spinner} Installing {prefix} {bar:24} {bytes}/{total_bytes}"));
+        // A small install can be over before the next tick.
+        self.bar.force_draw();
+    }
+
+    pub fn archive(&self, number: usize) -> Arc<dyn CacheReporter> {
+        Arc::new(Download(self.clone(), number))
+    }
+
+    pub fn fetched(&self, archive: usize, bytes: u64) {
+        let mut archives = lock(&self.archives);
         if let Some(archive) = archives.get_mut(archive) {
             archive.fetched = bytes.min(archive.size);
         }
@@ -53,54 +68,20 @@ fn style(template: &str) -> ProgressStyle {
     ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar())
 }
 
-impl Reporter for Progress {
-    fn on_transaction_start(&self, transaction: &Transaction<PrefixRecord, RepoDataRecord>) {
-        self.bar.set_length(transaction.installed_packages().filter_map(|record| record.package_record.size).sum());
-        self.bar.set_style(style("{spinner} Installing {prefix} {bar:24} {bytes}/{total_bytes}"));
-        // A small install can be over before the next tick.
-        self.bar.force_draw();
+/// Reports on the archive of this number.
+struct Download(Progress, usize);
+
+impl CacheReporter for Download {
+    fn on_download_progress(&self, _: usize, bytes: u64, _: Option<u64>) {
+        self.0.fetched(self.1, bytes);
     }
 
-    fn on_populate_cache_start(&self, _: usize, record: &RepoDataRecord) -> usize {
-        let mut archives = self.archives.lock().unwrap_or_else(PoisonError::into_inner);
-        archives.push(Archive { size: record.package_record.size.unwrap_or(0), fetched: 0 });
-        archives.len() - 1
-    }
-
-    fn on_download_start(&self, archive: usize) -> usize {
-        archive
-    }
-
-    fn on_download_progress(&self, archive: usize, bytes: u64, _: Option<u64>) {
-        self.fetched(archive, bytes);
-    }
-
-    fn on_populate_cache_complete(&self, archive: usize) {
-        self.fetched(archive, u64::MAX);
-    }
-
-    fn on_validate_start(&self, _: usize) -> usize {
+    fn on_validate_start(&self) -> usize {
         0
     }
-    fn on_unlink_start(&self, _: usize, _: &PrefixRecord) -> usize {
+    fn on_download_start(&self) -> usize {
         0
     }
-    fn on_link_start(&self, _: usize, _: &RepoDataRecord) -> usize {
-        0
-    }
-    fn on_post_link_start(&self, _: &str, _: &str) -> usize {
-        0
-    }
-    fn on_pre_unlink_start(&self, _: &str, _: &str) -> usize {
-        0
-    }
-    fn on_transaction_operation_start(&self, _: usize) {}
     fn on_validate_complete(&self, _: usize) {}
     fn on_download_completed(&self, _: usize) {}
-    fn on_unlink_complete(&self, _: usize) {}
-    fn on_link_complete(&self, _: usize) {}
-    fn on_post_link_complete(&self, _: usize, _: bool) {}
-    fn on_pre_unlink_complete(&self, _: usize, _: bool) {}
-    fn on_transaction_operation_complete(&self, _: usize) {}
-    fn on_transaction_complete(&self) {}
 }

@@ -118,3 +118,22 @@ async fn a_failed_install_names_its_cause_and_a_remedy() {
 
     passes(host(TEST, "set REODE_CACHE", &site).env("REODE_CACHE", site.write("file", "")));
 }
+
+#[tokio::test]
+#[ignore = "downloads a JDK into an empty cache"]
+async fn installing_a_jdk_takes_less_memory_than_its_largest_file() {
+    if role().is_none() {
+        return passes(
+            host("installs::installing_a_jdk_takes_less_memory_than_its_largest_file", "host", &Site::new())
+                .arg("--ignored"),
+        );
+    }
+    let javac = Program::new("javac").package("openjdk 21.*").accept(|_| false).locate().await.unwrap();
+    // Without a locale, a JVM cannot read its own path here.
+    let version = Command::new(&javac.executable).arg("-version").env("LANG", "C.UTF-8");
+    assert!(printed(version.run_unconfined().await.unwrap()).contains("21"));
+    let largest = javac.prefix.unwrap().join("lib/jvm/lib/modules").metadata().unwrap().len();
+    let status = fs::read_to_string("/proc/self/status").unwrap();
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+    assert!(peak.trim_end_matches("kB").trim().parse::<u64>().unwrap() * 1024 < largest, "{peak}");
+}
