@@ -100,7 +100,7 @@ fn index(files: &Files, selection: &Selection) -> Result<Index, RetrievalError> 
     paths.sort();
     for path in paths.iter() {
         let source = path.display().to_string();
-        for (number, text) in (1..).zip(split::passages(&files.read_text(path)?)) {
+        for (number, text) in (1..).zip(split::passages(&files.read_text(path)?.replace('\r', "\n"))) {
             index.add(Passage { id: format!("{source}#{number}"), source: source.clone(), text, score: 0.0 });
         }
     }

@@ -76,6 +76,8 @@ async fn a_long_section_is_cut_without_loss_however_it_was_saved() {
     let saved = format!("\u{feff}{}", text.replace('\n', "\r\n"));
     let passages = over(&[("a", &text)]).await.top_k(99).retrieve("title").await.unwrap();
     assert_eq!(over(&[("a", &saved)]).await.top_k(99).retrieve("title").await.unwrap(), passages);
+    let old_mac = over(&[("a", &text.replace('\n', "\r"))]).await;
+    assert_eq!(old_mac.top_k(99).retrieve("title").await.unwrap(), passages);
     assert!(passages.iter().all(|it| it.text.starts_with("# Title\n") && it.text.chars().count() <= 4008));
     let count = |piece| passages.iter().map(|it| it.text.matches(piece).count()).sum::<usize>();
     assert_eq!((count("One rule."), count("规")), (1000, 9000));
