@@ -1,6 +1,9 @@
 //! Calling one node: panics, threads, time-outs and retries.
 
-use std::{any::Any, panic::AssertUnwindSafe};
+use std::{
+    any::Any,
+    panic::{AssertUnwindSafe, catch_unwind},
+};
 
 use futures::FutureExt;
 use tokio_util::task::AbortOnDropHandle;
@@ -8,7 +11,7 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::{
     BoxError, Context, EventKind, NodeResult, RunError, Settings, State,
     context::{Scope, Task},
-    node::{Call, Passed},
+    node::{Branches, Call, Passed, Split},
 };
 
 pub(crate) type Panic = Box<dyn Any + Send>;
@@ -28,16 +31,7 @@ pub(crate) async fn supervised<S: State>(
     let mut attempts = 0;
     loop {
         attempts += 1;
-        let work = async {
-            let result = if settings.spawn { spawned(call, cx.clone()).await } else { plain(call, cx.clone()).await };
-            blame(scope, task, result)
-        };
-        let result = match settings.timeout {
-            Some(limit) => tokio::time::timeout(limit, work)
-                .await
-                .unwrap_or_else(|_| Err(RunError::Timeout { node: scope.name(task.node), limit })),
-            None => work.await,
-        };
+        let result = once(call, settings, &cx).await;
         let Err(error) = result else { return result };
         let Some(delay) = settings.retry.as_ref().and_then(|retry| retry.delay(attempts, &error)) else {
             return Err(error);
@@ -45,6 +39,31 @@ pub(crate) async fn supervised<S: State>(
         scope.emit(task, || EventKind::Retrying { error: error.to_string(), delay });
         scope.cancel.token().run_until_cancelled(tokio::time::sleep(delay)).await.ok_or(RunError::Cancelled)?;
     }
+}
+
+/// Calls a node once, within its time-out.
+pub(crate) async fn once<S: State>(
+    call: &Call<S>,
+    settings: &Settings,
+    cx: &Context<S>,
+) -> Result<S::Update, RunError> {
+    let (scope, task) = (&cx.shared.scope, cx.task);
+    let work = async {
+        let result = if settings.spawn { spawned(call, cx.clone()).await } else { plain(call, cx.clone()).await };
+        blame(scope, task, result)
+    };
+    match settings.timeout {
+        Some(limit) => tokio::time::timeout(limit, work)
+            .await
+            .unwrap_or_else(|_| Err(RunError::Timeout { node: scope.name(task.node), limit })),
+        None => work.await,
+    }
+}
+
+/// Makes a map's list.
+pub(crate) fn list<S: State>(split: &Split<S>, cx: &Context<S>) -> Result<Branches<S>, RunError> {
+    let listed = catch_unwind(AssertUnwindSafe(|| split(cx).map_err(|error| Passed(error).into())));
+    blame(&cx.shared.scope, cx.task, listed)
 }
 
 async fn spawned<S: State>(call: &Call<S>, cx: Context<S>) -> Result<NodeResult<S>, Panic> {

@@ -120,6 +120,7 @@ impl<S: State> Builder<S> {
             settings: Settings::default(),
             fits_list: None,
             subgraph: None,
+            is_pause: false,
         });
         Node { builder: self.id, id: self.nodes.len() - 1, state: PhantomData }
     }

@@ -24,6 +24,8 @@ use crate::{
 pub struct Context<S: State> {
     pub(crate) shared: Arc<Shared<S>>,
     pub(crate) task: Task,
+    #[cfg(feature = "temporal")]
+    pub(crate) remote: Option<Arc<crate::temporal::Remote>>,
 }
 
 /// One node, or one branch of a map, in one step.
@@ -95,6 +97,16 @@ impl Scope {
 }
 
 impl<S: State> Context<S> {
+    #[inline]
+    pub(crate) fn new(shared: &Arc<Shared<S>>, task: Task) -> Self {
+        Self {
+            shared: Arc::clone(shared),
+            task,
+            #[cfg(feature = "temporal")]
+            remote: None,
+        }
+    }
+
     /// The state, for a field or method that shares its name with a method of the context.
     pub fn state(&self) -> &S {
         &self.shared.state
@@ -112,6 +124,10 @@ impl<S: State> Context<S> {
 
     /// Fires when the run is cancelled, fails or is dropped. See [`Run::cancel_on`](crate::Run::cancel_on).
     pub fn cancellation(&self) -> &CancellationToken {
+        #[cfg(feature = "temporal")]
+        if let Some(remote) = &self.remote {
+            return &remote.cancel;
+        }
         self.shared.scope.cancel.token()
     }
 
@@ -122,8 +138,12 @@ impl<S: State> Context<S> {
     }
 
     /// In a durable run, a number that rises each time a worker takes the run. A service that remembers the highest
-    /// one can refuse a worker that was replaced.
+    /// one can refuse a worker that was replaced. On Temporal, where many workers share a run, there is none.
     pub fn fencing_token(&self) -> Option<u64> {
+        #[cfg(feature = "temporal")]
+        if self.remote.is_some() {
+            return None;
+        }
         self.shared.recorder.as_ref().map(|recorder| recorder.log.token)
     }
 
@@ -143,7 +163,12 @@ impl<S: State> Deref for Context<S> {
 
 impl<S: State> Clone for Context<S> {
     fn clone(&self) -> Self {
-        Self { shared: Arc::clone(&self.shared), task: self.task }
+        Self {
+            shared: Arc::clone(&self.shared),
+            task: self.task,
+            #[cfg(feature = "temporal")]
+            remote: self.remote.clone(),
+        }
     }
 }
 

@@ -1,7 +1,6 @@
 //! Runs on tokio what the scheduler picks.
 
 use std::{
-    panic::{AssertUnwindSafe, catch_unwind},
     pin::pin,
     sync::{
         Arc,
@@ -24,7 +23,7 @@ use crate::{
     cancel::Unfinished,
     context::{Shared, Task},
     graph::Plan,
-    node::{Body, Call, Passed, Split},
+    node::{Body, Call, Split},
     scheduler::Schedule,
     topology::NodeId,
 };
@@ -56,9 +55,7 @@ pub(crate) async fn run<S: State>(
 
 async fn steps<S: State>(plan: &Plan<S>, shared: &mut Arc<Shared<S>>, schedule: &mut Schedule) -> Result<(), RunError> {
     while let Some(&first) = schedule.ready.first() {
-        if schedule.step >= plan.step_limit {
-            return Err(RunError::StepLimit { limit: plan.step_limit, next: shared.scope.name(first) });
-        }
+        plan.allow_step(schedule.step, || shared.scope.name(first))?;
         let step = schedule.step + 1;
         if let (Body::Single(call), 1) = (&plan.nodes[first].body, schedule.ready.len()) {
             // A lone node is the common step, and needs no list of updates.
@@ -108,7 +105,7 @@ async fn perform<S: State>(
         return saved;
     }
     scope.emit(task, || EventKind::Started);
-    let cx = Context { shared: Arc::clone(shared), task };
+    let cx = Context::new(shared, task);
     let mut result = if settings.is_plain() {
         attempt::blame(scope, task, attempt::plain(call, cx).await)
     } else {
@@ -161,10 +158,7 @@ impl<S: State> Fork<'_, S> {
     }
 
     async fn map(&self, split: &Split<S>, settings: &Settings, task: Task) -> Result<Updates<S>, RunError> {
-        let listed = catch_unwind(AssertUnwindSafe(|| {
-            split(&Context { shared: Arc::clone(self.shared), task }).map_err(|error| Passed(error).into())
-        }));
-        let branches = attempt::blame(&self.shared.scope, task, listed)?;
+        let branches = attempt::list(split, &Context::new(self.shared, task))?;
         let start = |i| {
             let work = perform(&branches.call, settings, self.shared, Task { branch: Some(i), ..task });
             work.map(move |result| (i, result)).boxed()

@@ -124,6 +124,22 @@ pub enum RunError {
     /// An answer was given to a question that is not open.
     #[error("question `{0}` is not open; it may have been answered, and `Durable::questions` lists the open ones")]
     NoSuchQuestion(String),
+    /// A value is too large to pass through Temporal.
+    #[error("{what} has {bytes} bytes, and Temporal carries {limit}; store it elsewhere and pass a reference")]
+    TooLarge {
+        /// The value.
+        what: String,
+        /// Its size as Temporal would carry it.
+        bytes: usize,
+        /// The most that it may have.
+        limit: usize,
+    },
+    /// A job on Temporal failed on every attempt.
+    #[error("the job failed: {0}")]
+    Job(String),
+    /// Temporal could not be used, or one of its workers failed.
+    #[error("on Temporal: {0}")]
+    Temporal(String),
 }
 
 fn brief(changes: &[String]) -> String {

@@ -5,7 +5,7 @@ use std::{fmt, sync::Arc};
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
-    Builder, Durable, Journal, Run,
+    Builder, Durable, Journal, Run, RunError,
     context::{Scope, Shared},
     driver, mermaid,
     node::Definition,
@@ -40,6 +40,18 @@ pub(crate) struct Plan<S: State> {
     pub nodes: Vec<Definition<S>>,
     pub routes: Routes<S>,
     pub step_limit: u64,
+}
+
+impl<S: State> Plan<S> {
+    /// Fails if no step may follow the `finished` ones.
+    #[inline]
+    pub fn allow_step(&self, finished: u64, next: impl FnOnce() -> String) -> Result<(), RunError> {
+        if finished < self.step_limit {
+            Ok(())
+        } else {
+            Err(RunError::StepLimit { limit: self.step_limit, next: next() })
+        }
+    }
 }
 
 impl<S: State> Graph<S> {

@@ -115,6 +115,8 @@
 //! |---|---|
 //! | `sqlite` | `Journal::sqlite`, with SQLite compiled in |
 //! | `postgres` | `Journal::postgres` |
+//! | `temporal` | The `temporal` module, which spreads the nodes of a durable run over many machines |
+//! | `temporal-tls` | The same, with TLS to the Temporal server |
 
 mod attempt;
 mod builder;
@@ -134,6 +136,8 @@ mod policy;
 mod run;
 mod scheduler;
 mod subgraph;
+#[cfg(feature = "temporal")]
+pub mod temporal;
 mod topology;
 
 pub use builder::Builder;

@@ -52,6 +52,9 @@ pub(crate) struct Definition<S: State> {
     /// Reads a saved list as this map's items, only to see that it can.
     pub fits_list: Option<fn(&str) -> serde_json::Result<()>>,
     pub subgraph: Option<Box<dyn Nested>>,
+    /// A pause only waits, so no worker is sent for it.
+    #[cfg_attr(not(feature = "temporal"), allow(dead_code))]
+    pub is_pause: bool,
 }
 
 /// Carries a pause, or a subgraph's error, through a node's result without naming the node again.

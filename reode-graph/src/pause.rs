@@ -45,7 +45,7 @@ impl<S: State> Builder<S> {
         accept: impl Fn(&S, Q::Answer) -> S::Update + Send + Sync + 'static,
     ) -> Node<S> {
         let parts = Arc::new((ask, accept));
-        self.node(name, async move |cx| {
+        let node = self.node(name, async move |cx| {
             let (ask, accept) = &*parts;
             if let Some(recorder) = &cx.shared.recorder {
                 match recorder.answer(cx.task)? {
@@ -54,6 +54,8 @@ impl<S: State> Builder<S> {
                 }
             }
             Err(Passed(RunError::Pause { node: cx.shared.scope.name(cx.task.node) }))
-        })
+        });
+        self.nodes[node.id].is_pause = true;
+        node
     }
 }

@@ -2,6 +2,8 @@
 
 use std::{fmt, sync::Arc, time::Duration};
 
+use serde::{Deserialize, Serialize};
+
 use crate::RunError;
 
 /// A node's settings, from [`Builder::configure`](crate::Builder::configure). In a map they apply to each branch.
@@ -54,36 +56,50 @@ impl Settings {
 /// When and how often a node is tried again.
 #[derive(Clone)]
 pub struct Retry {
-    attempts: u32,
-    first_delay: Duration,
-    longest_delay: Duration,
+    pub(crate) backoff: Backoff,
     transient: Arc<dyn Fn(&RunError) -> bool + Send + Sync>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Backoff {
+    pub attempts: u32,
+    first: Duration,
+    longest: Duration,
+}
+
+impl Backoff {
+    /// The wait after the attempt of this number, counted from 1, unless it was the last.
+    pub fn after(self, attempt: u32) -> Option<Duration> {
+        (attempt < self.attempts).then(|| self.first.saturating_mul(2u32.saturating_pow(attempt - 1)).min(self.longest))
+    }
 }
 
 impl Retry {
     /// Allows `attempts` in all, for the errors and time-outs that `transient` accepts. A panic is never retried.
     pub fn new(attempts: u32, transient: impl Fn(&RunError) -> bool + Send + Sync + 'static) -> Self {
-        let (first_delay, longest_delay) = (Duration::from_millis(500), Duration::from_secs(30));
-        Self { attempts, first_delay, longest_delay, transient: Arc::new(transient) }
+        let backoff = Backoff { attempts, first: Duration::from_millis(500), longest: Duration::from_secs(30) };
+        Self { backoff, transient: Arc::new(transient) }
     }
 
     /// Sets the wait after the first failure, which doubles up to `longest`. The defaults are 0.5 s and 30 s.
     #[must_use]
     pub fn backoff(mut self, first: Duration, longest: Duration) -> Self {
-        (self.first_delay, self.longest_delay) = (first, longest);
+        self.backoff = Backoff { first, longest, ..self.backoff };
         self
     }
 
-    /// The wait after the attempt of this number, counted from 1, unless it was the last.
+    /// The wait after the attempt of this number, if another is to follow.
     pub(crate) fn delay(&self, attempt: u32, error: &RunError) -> Option<Duration> {
-        let retriable = matches!(error, RunError::Node { .. } | RunError::Timeout { .. });
-        (attempt < self.attempts && retriable && (self.transient)(error))
-            .then(|| self.first_delay.saturating_mul(2u32.saturating_pow(attempt - 1)).min(self.longest_delay))
+        self.backoff.after(attempt).filter(|_| self.accepts(error))
+    }
+
+    pub(crate) fn accepts(&self, error: &RunError) -> bool {
+        matches!(error, RunError::Node { .. } | RunError::Timeout { .. }) && (self.transient)(error)
     }
 }
 
 impl fmt::Debug for Retry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Retry").field("attempts", &self.attempts).finish_non_exhaustive()
+        f.debug_struct("Retry").field("attempts", &self.backoff.attempts).finish_non_exhaustive()
     }
 }

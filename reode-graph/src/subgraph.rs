@@ -59,5 +59,9 @@ async fn descend<S: State, C: State<Update: Data>>(
         None => Schedule::start(&plan.routes, &state),
     };
     let shared = Shared::new(state, cx.shared.scope.enter(cx.task, plan), recorder);
+    #[cfg(feature = "temporal")]
+    if let Some(remote) = &cx.remote {
+        return remote.lend(graph.clone(), shared, schedule).await;
+    }
     driver::run(graph.clone(), shared, schedule, None).await
 }

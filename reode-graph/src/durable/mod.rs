@@ -1,11 +1,11 @@
 //! Runs that are saved as they go.
 
 mod migration;
-mod record;
-mod recorder;
-mod segment;
+pub(crate) mod record;
+pub(crate) mod recorder;
+pub(crate) mod segment;
 mod shape;
-mod tape;
+pub(crate) mod tape;
 
 use std::{fmt, sync::Arc};
 
@@ -65,18 +65,18 @@ pub struct Step {
 /// The state and the updates are saved as JSON, and the run goes on with what it reads back from that. So a field that
 /// serde skips is lost at once, not only after a crash: nodes capture live objects instead.
 pub struct Durable<S: State> {
-    graph: Graph<S>,
-    journal: Journal,
-    id: String,
+    pub(crate) graph: Graph<S>,
+    pub(crate) journal: Journal,
+    pub(crate) id: String,
     migrate: Option<migration::Hook>,
 }
 
 /// A run between two steps, as the present code sees it.
-struct Restored<S> {
-    state: S,
-    schedule: Schedule,
-    segment: Segment,
-    migrated: bool,
+pub(crate) struct Restored<S> {
+    pub state: S,
+    pub schedule: Schedule,
+    pub segment: Segment,
+    pub migrated: bool,
 }
 
 impl<S: State<Update: Data> + Data> Durable<S> {
@@ -113,8 +113,7 @@ impl<S: State<Update: Data> + Data> Durable<S> {
 
     /// The state after the last finished step, or `None` if the journal does not have the run.
     pub async fn state(&self) -> Result<Option<S>, RunError> {
-        let segment = Segment::last(&self.journal, &self.id).await?;
-        segment.map(|segment| Ok(self.restore(segment, u64::MAX)?.state)).transpose()
+        Ok(self.latest().await?.map(|run| run.state))
     }
 
     /// The state after a finished step. Step 0 is the start.
@@ -124,8 +123,7 @@ impl<S: State<Update: Data> + Data> Durable<S> {
 
     /// The questions that wait for an answer.
     pub async fn questions(&self) -> Result<Vec<Pending>, RunError> {
-        let segment = Segment::last(&self.journal, &self.id).await?.ok_or_else(|| self.missing())?;
-        let Segment { base, tape, .. } = self.restore(segment, u64::MAX)?.segment;
+        let Segment { base, tape, .. } = self.latest().await?.ok_or_else(|| self.missing())?.segment;
         tape.questions(base.seed)
     }
 
@@ -200,7 +198,7 @@ impl<S: State<Update: Data> + Data> Durable<S> {
     }
 
     /// Finds where the run stands, and queues a base if it is new or was migrated.
-    async fn open(&self, writer: &mut Writer, start: Option<S>) -> Result<Restored<S>, RunError> {
+    pub(crate) async fn open(&self, writer: &mut Writer, start: Option<S>) -> Result<Restored<S>, RunError> {
         let Some(segment) = Segment::last(&self.journal, &self.id).await? else {
             let (json, state) = round_trip(&start.ok_or_else(|| self.missing())?, the_state)?;
             let schedule = Schedule::start(&self.graph.0.routes, &state);
@@ -218,6 +216,11 @@ impl<S: State<Update: Data> + Data> Durable<S> {
             carried.into_iter().for_each(|json| writer.push(json));
         }
         Ok(run)
+    }
+
+    pub(crate) async fn latest(&self) -> Result<Option<Restored<S>>, RunError> {
+        let segment = Segment::last(&self.journal, &self.id).await?;
+        segment.map(|segment| self.restore(segment, u64::MAX)).transpose()
     }
 
     async fn restore_at(&self, step: u64) -> Result<Restored<S>, RunError> {
@@ -263,7 +266,7 @@ impl<S: State<Update: Data> + Data> Durable<S> {
         }
     }
 
-    fn missing(&self) -> RunError {
+    pub(crate) fn missing(&self) -> RunError {
         RunError::NoSuchRun(self.id.clone())
     }
 }

@@ -22,25 +22,28 @@ const LEAST_BYTES_BETWEEN_SNAPSHOTS: usize = 64 * 1024;
 /// One worker's hold on a run, shared by the graph and its subgraphs.
 pub(crate) struct Log {
     pub token: u64,
-    /// A question's id and its answer.
-    answer: Option<(String, Json)>,
     inner: Mutex<Inner>,
 }
 
-struct Inner {
-    writer: Writer,
+pub(crate) struct Inner {
+    pub writer: Writer,
+    /// A question's id and its answer.
+    pub answer: Option<(String, Json)>,
     /// The last snapshot, without its state.
     base: Base,
     base_bytes: usize,
-    bytes_since: usize,
+    pub bytes_since: usize,
     /// The records of the root graph's current step that may be asked for again.
-    tape: Tape,
+    pub tape: Tape,
+    /// Whether the tape gets every record, as it must if the state is made from it.
+    pub tapes_all: bool,
 }
 
 impl Log {
     pub fn new(writer: Writer, mut base: Base, bytes_since: usize, tape: Tape, answer: Option<(String, Json)>) -> Self {
         let base_bytes = std::mem::take(&mut base.state).get().len();
-        Self { token: writer.token, answer, inner: Mutex::new(Inner { writer, base, base_bytes, bytes_since, tape }) }
+        let inner = Inner { writer, answer, base, base_bytes, bytes_since, tape, tapes_all: false };
+        Self { token: inner.writer.token, inner: Mutex::new(inner) }
     }
 
     pub fn questions(&self) -> Result<Vec<Pending>, RunError> {
@@ -48,20 +51,21 @@ impl Log {
         inner.tape.questions(inner.base.seed)
     }
 
-    fn lock(&self) -> MutexGuard<'_, Inner> {
+    pub fn lock(&self) -> MutexGuard<'_, Inner> {
         self.inner.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl Inner {
     /// Queues a record. It is committed with the next update, so that a step costs one sync.
-    fn push(&mut self, kind: Kind, at: Path, value: Json) -> Result<(), RunError> {
+    pub fn push(&mut self, kind: Kind, at: Path, value: Json) -> Result<(), RunError> {
         let record = Record { kind, at, value };
         let json = encode(&record, ours)?;
         self.bytes_since += json.get().len();
         self.writer.push(json);
         // A subgraph may be retried, and a question settled. The root's other updates are never asked for again.
-        if record.at.len() > 1 || self.tape.get(Kind::Question, &record.at).is_some() || kind == Kind::Question {
+        let asks = kind == Kind::Question || self.tape.get(Kind::Question, &record.at).is_some();
+        if record.at.len() > 1 || asks || self.tapes_all {
             self.tape.insert(record);
         }
         Ok(())
@@ -75,7 +79,7 @@ type Encode<T> = fn(&T) -> Result<Json, RunError>;
 /// One scope's view of the log. It carries serde's functions so that the driver needs none of serde's bounds.
 pub(crate) struct Recorder<S: State> {
     pub log: Arc<Log>,
-    scope: Path,
+    pub scope: Path,
     names: Arc<[Arc<str>]>,
     round_trip: RoundTrip<S::Update>,
     decode: Decode<S::Update>,
@@ -153,7 +157,8 @@ impl<S: State> Recorder<S> {
 
     pub fn answer<A: Data>(&self, task: Task) -> Result<Option<A>, RunError> {
         let at = self.path(task);
-        let own = self.log.answer.as_ref().filter(|(id, _)| *id == question_id(self.log.lock().base.seed, &at));
+        let inner = self.log.lock();
+        let own = inner.answer.as_ref().filter(|(id, _)| *id == question_id(inner.base.seed, &at));
         own.map(|(_, json)| decode(json, the("answer", &at))).transpose()
     }
 
@@ -194,7 +199,7 @@ impl<S: State> Recorder<S> {
         inner.push(Kind::Step, at, encode(&Agenda::of(schedule, &self.names), ours)?)
     }
 
-    fn path(&self, task: Task) -> Path {
+    pub fn path(&self, task: Task) -> Path {
         extend(&self.scope, Place::of(task, &self.names))
     }
 }

@@ -16,6 +16,8 @@ use std::{fmt, sync::Arc, time::Duration};
 
 #[cfg(feature = "postgres")]
 pub use self::postgres::PostgresStore;
+#[cfg(feature = "temporal")]
+pub(crate) use self::session::Outbox;
 pub(crate) use self::session::Writer;
 #[cfg(feature = "sqlite")]
 pub use self::sqlite::SqliteStore;

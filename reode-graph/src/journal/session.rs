@@ -51,6 +51,35 @@ impl Writer {
     }
 }
 
+/// Takes the writes of a [`Writer`] that has no task, for a caller that holds the lease itself.
+#[cfg(feature = "temporal")]
+pub(crate) struct Outbox(mpsc::UnboundedReceiver<(u64, Command)>);
+
+#[cfg(feature = "temporal")]
+impl Outbox {
+    pub fn new(position: u64) -> (Self, Writer) {
+        let (commands, queue) = mpsc::unbounded_channel();
+        (Self(queue), Writer { token: 0, position, commands })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The records and the last snapshot since the call before.
+    pub fn drain(&mut self) -> (Vec<String>, Option<String>) {
+        let (mut records, mut snapshot) = (Vec::new(), None);
+        while let Ok((_, command)) = self.0.try_recv() {
+            match command {
+                Command::Push(record) => records.push(record),
+                Command::Snapshot(state) => snapshot = Some(state),
+                Command::Commit(_) | Command::Close => {}
+            }
+        }
+        (records, snapshot)
+    }
+}
+
 /// The lease. Dropping it gives the run up in the background.
 pub(crate) struct Session {
     commands: mpsc::UnboundedSender<(u64, Command)>,

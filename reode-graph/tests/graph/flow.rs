@@ -11,39 +11,50 @@ use std::{
 use reode_graph::{Builder, END, Graph, RunError, START};
 use tokio::time::{Instant, sleep};
 
-use crate::fixture::{Reply, Trail, chain, nest, nodes};
+use crate::{
+    engine::{Engine, on_each_engine},
+    fixture::{Reply, Trail, chain, nest, nodes},
+};
 
-async fn trail(g: Builder<Trail>) -> String {
-    g.build().unwrap().run(Trail::default()).await.unwrap().text()
+on_each_engine! {
+    the_first_test_that_holds_wins_and_sees_the_update
+    a_loop_may_use_its_whole_step_limit_and_no_more
+    a_join_fires_once_in_each_round_with_uneven_branches
+    a_join_waits_for_a_loop_inside_a_branch
+    a_join_does_not_wait_for_a_branch_that_went_elsewhere
+    a_join_may_send_the_run_back_into_one_branch
+    an_empty_map_leads_on
+    a_subgraph_adds_one_update_to_its_parent
 }
 
-#[tokio::test]
-async fn the_first_test_that_holds_wins_and_sees_the_update() {
+async fn trail(on: &Engine, g: Builder<Trail>) -> String {
+    on.run(g.build().unwrap()).await.unwrap().text()
+}
+
+async fn the_first_test_that_holds_wins_and_sees_the_update(on: &Engine) {
     let mut g = Graph::builder();
     let [a, b, c] = nodes(&mut g, ["a", "b", "c"]);
     g.from(START).to(a);
     g.from(a).when("thrice", |t| t.count("a") == 3, b).when("more", |t| t.count("a") > 2, c).otherwise(a);
     g.from(b).to(END);
     g.from(c).to(END);
-    assert_eq!(trail(g).await, "a a a b");
+    assert_eq!(trail(on, g).await, "a a a b");
 }
 
-#[tokio::test]
-async fn a_loop_may_use_its_whole_step_limit_and_no_more() {
+async fn a_loop_may_use_its_whole_step_limit_and_no_more(on: &Engine) {
     let run = |rounds| {
         let mut g = Graph::builder();
         let [a] = nodes(&mut g, ["a"]);
         g.from(START).to(a);
         g.from(a).when("done", move |t| t.0.len() == rounds, END).otherwise(a);
         g.step_limit(5);
-        g.build().unwrap().run(Trail::default())
+        on.run(g.build().unwrap())
     };
     assert_eq!(run(5).await.unwrap().0.len(), 5);
     assert!(matches!(run(6).await, Err(RunError::StepLimit { limit: 5, next }) if next == "a"));
 }
 
-#[tokio::test]
-async fn a_join_fires_once_in_each_round_with_uneven_branches() {
+async fn a_join_fires_once_in_each_round_with_uneven_branches(on: &Engine) {
     let mut g = Graph::builder();
     let [fork, short, long1, long2, join] = nodes(&mut g, ["fork", "short", "long1", "long2", "join"]);
     g.from(START).to(fork);
@@ -52,11 +63,10 @@ async fn a_join_fires_once_in_each_round_with_uneven_branches() {
     g.from(long1).to(long2);
     g.from(long2).to(join);
     g.from(join).when("twice", |t| t.count("join") == 2, END).otherwise(fork);
-    assert_eq!(trail(g).await, ["fork short long1 long2 join"; 2].join(" "));
+    assert_eq!(trail(on, g).await, ["fork short long1 long2 join"; 2].join(" "));
 }
 
-#[tokio::test]
-async fn a_join_waits_for_a_loop_inside_a_branch() {
+async fn a_join_waits_for_a_loop_inside_a_branch(on: &Engine) {
     let mut g = Graph::builder();
     let [check, fix, other, join] = nodes(&mut g, ["check", "fix", "other", "join"]);
     g.from(START).to([check, other]);
@@ -64,11 +74,10 @@ async fn a_join_waits_for_a_loop_inside_a_branch() {
     g.from(fix).to(check);
     g.from(other).to(join);
     g.from(join).to(END);
-    assert_eq!(trail(g).await, "check other fix check fix check join");
+    assert_eq!(trail(on, g).await, "check other fix check fix check join");
 }
 
-#[tokio::test]
-async fn a_join_does_not_wait_for_a_branch_that_went_elsewhere() {
+async fn a_join_does_not_wait_for_a_branch_that_went_elsewhere(on: &Engine) {
     let mut g = Graph::builder();
     let [a, b, away, join] = nodes(&mut g, ["a", "b", "away", "join"]);
     g.from(START).to([a, b]);
@@ -76,11 +85,10 @@ async fn a_join_does_not_wait_for_a_branch_that_went_elsewhere() {
     g.from(b).to(join);
     g.from(away).to(END);
     g.from(join).to(END);
-    assert_eq!(trail(g).await, "a b away join");
+    assert_eq!(trail(on, g).await, "a b away join");
 }
 
-#[tokio::test]
-async fn a_join_may_send_the_run_back_into_one_branch() {
+async fn a_join_may_send_the_run_back_into_one_branch(on: &Engine) {
     for conditional in [false, true] {
         let mut g = Graph::builder();
         let [join, a, b1, b2] = nodes(&mut g, ["join", "a", "b1", "b2"]);
@@ -94,7 +102,7 @@ async fn a_join_may_send_the_run_back_into_one_branch() {
         g.from(b2).to(join);
         g.from(join).when("twice", |t| t.count("join") == 2, END).otherwise(a);
         let expected = if conditional { "b1 b2 a join a join" } else { "a b1 b2 join a join" };
-        assert_eq!(trail(g).await, expected);
+        assert_eq!(trail(on, g).await, expected);
     }
 }
 
@@ -131,18 +139,16 @@ async fn a_map_fills_its_cap_and_keeps_the_order_of_its_list() {
     assert_eq!(began.elapsed().as_secs(), 9, "on the paused clock, the slow item holds one slot only");
 }
 
-#[tokio::test]
-async fn an_empty_map_leads_on() {
+async fn an_empty_map_leads_on(on: &Engine) {
     let graph = chain(|g| [g.map("each", |t| t.0.clone(), async |_, w| -> Reply { Ok(w) }), nodes(g, ["after"])[0]]);
-    assert_eq!(graph.run(Trail::default()).await.unwrap().text(), "after");
+    assert_eq!(on.run(graph).await.unwrap().text(), "after");
 }
 
-#[tokio::test]
-async fn a_subgraph_adds_one_update_to_its_parent() {
+async fn a_subgraph_adds_one_update_to_its_parent(on: &Engine) {
     let inner = chain(|g| nodes(g, ["c", "d"]));
     let middle = chain(|g| [nest(g, "inner", &inner)]);
     let graph = chain(|g| [nodes(g, ["p"])[0], nest(g, "middle", &middle)]);
-    assert_eq!(graph.run(Trail::default()).await.unwrap().0, ["p", "((c d))"]);
+    assert_eq!(on.run(graph).await.unwrap().0, ["p", "((c d))"]);
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 3)]

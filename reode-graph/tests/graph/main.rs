@@ -4,6 +4,7 @@
 mod building;
 mod control;
 mod durable;
+mod engine;
 mod fixture;
 mod flow;
 mod migration;
@@ -11,3 +12,5 @@ mod pause;
 mod properties;
 #[cfg(all(unix, any(feature = "sqlite", feature = "postgres")))]
 mod stores;
+#[cfg(all(unix, feature = "temporal"))]
+mod temporal;

@@ -14,13 +14,13 @@ use crate::fixture::{Effects, Reply, Trail, chain, finished, nest};
 /// For each node: its kind, and which of the earlier nodes lead to it.
 type Sketch = Vec<(u8, u8)>;
 
-fn sketches() -> impl Strategy<Value = Sketch> {
+pub fn sketches() -> impl Strategy<Value = Sketch> {
     vec((0..4u8, any::<u8>()), 1..8)
 }
 
 /// The sketch inside a loop of two rounds. Each update depends on the state that its node saw, and each node notes
 /// its idempotency key.
-fn graph(sketch: &Sketch, delays: Vec<u8>, padding: usize, keys: &Effects) -> Graph<Trail> {
+pub fn graph(sketch: &Sketch, delays: Vec<u8>, padding: usize, keys: &Effects) -> Graph<Trail> {
     let work = |name: String, n: usize| {
         let (delays, keys) = (delays.clone(), keys.clone());
         async move |cx: Context<Trail>| -> Reply {
@@ -58,7 +58,7 @@ fn on_paused_clock(test: impl Future<Output = ()>) {
     tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap().block_on(test);
 }
 
-fn config(cases: u32) -> ProptestConfig {
+pub fn config(cases: u32) -> ProptestConfig {
     ProptestConfig { cases, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() }
 }
 
