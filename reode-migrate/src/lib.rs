@@ -9,6 +9,8 @@
 //! | [`verify`] | Holds anyone's upgrade to the same standard |
 //! | [`batch::run`] | Upgrades many projects, and writes one table |
 //!
+//! With the feature `temporal`, the module `fleet` spreads a batch over many machines.
+//!
 //! ```
 //! use reode_migrate::{Error, Options, Then, upgrade};
 //!
@@ -33,6 +35,8 @@ mod checkpoint;
 mod coverage;
 mod database;
 mod error;
+#[cfg(feature = "temporal")]
+pub mod fleet;
 mod hosts;
 mod integrity;
 mod java;

@@ -44,23 +44,31 @@ impl Job {
     /// # Errors
     /// Only [`Error::Cancelled`]. Any other error is in the row.
     pub async fn run(&self, options: &Options) -> Result<Row, Error> {
-        let out = options.out.clone().unwrap_or_default().join(&self.name);
-        let progress = options.progress.of_project(&self.name);
-        let options = Options { out: Some(out.clone()), progress, ..options.clone() };
-        let row = match self.upgrade(&out, &options).await {
+        let options = self.options(options);
+        let earlier = saved_report(&options.out.clone().unwrap_or_default()).filter(|_| options.reuse);
+        let upgraded = self.upgrade(&options, earlier.as_ref().map(|report| (&*report.inputs, &*report.out))).await;
+        let row = match upgraded.map(|report| report.or(earlier)) {
             Err(_) if options.cancel.is_cancelled() => Err(Error::Cancelled),
             Err(error) => Ok(Row::without_verdict(self, &error)),
-            Ok(report) => Ok(Row::judged(self, &report)),
+            Ok(report) => Ok(report.map_or_else(|| Row::pending(self), |report| Row::judged(self, &report))),
         };
-        if let Ok(row) = &row {
-            options.progress.stage(&row.state());
-            options.progress.say(row.cause.as_deref().unwrap_or("done"));
-        }
+        row.iter().for_each(|row| row.tell(&options.progress));
         options.progress.finish();
         row
     }
 
-    async fn upgrade(&self, out: &Path, options: &Options) -> Result<Report, Error> {
+    /// The batch's options, with this project's out folder and line of progress.
+    pub(crate) fn options(&self, batch: &Options) -> Options {
+        let out = batch.out.clone().unwrap_or_default().join(&self.name);
+        Options { out: Some(out), progress: batch.progress.of_project(&self.name), ..batch.clone() }
+    }
+
+    /// `earlier` is the digest of a verdict's inputs and the folder that it was made in. `None` if that verdict stands.
+    pub(crate) async fn upgrade(
+        &self,
+        options: &Options,
+        earlier: Option<(&str, &Path)>,
+    ) -> Result<Option<Report>, Error> {
         if options.cancel.is_cancelled() {
             return Err(Error::Cancelled);
         }
@@ -68,17 +76,22 @@ impl Job {
             Source::Folder(folder) => pipeline::project_folder(folder)?,
             Source::Git { url, revision } => {
                 options.progress.stage("fetch");
-                git::check_out(url, revision.as_deref(), &out.join(CHECKOUT), options).await?
+                let parent = options.out.clone().unwrap_or_default().join(CHECKOUT);
+                git::check_out(url, revision.as_deref(), &parent, options).await?
             }
         };
-        let earlier = fs::read(out.join("report.json")).ok().filter(|_| options.reuse);
-        if let Some(report) = earlier.and_then(|json| serde_json::from_slice::<Report>(&json).ok())
-            && report.inputs == Inputs::new(&Tree::open(&project)?, options, &report.out)?.digest()
+        if let Some((inputs, out)) = earlier
+            && inputs == Inputs::new(&Tree::open(&project)?, options, out)?.digest()
         {
             options.progress.stage("resume");
             options.progress.say("nothing has changed since its verdict");
-            return Ok(report);
+            return Ok(None);
         }
-        pipeline::upgrade(&project, options, Then::Keep).await
+        pipeline::upgrade(&project, options, Then::Keep).await.map(Some)
     }
+}
+
+/// The report in a project's out folder, if there is one.
+pub(crate) fn saved_report(out: &Path) -> Option<Report> {
+    serde_json::from_slice(&fs::read(out.join("report.json")).ok()?).ok()
 }

@@ -33,6 +33,8 @@ use futures::{StreamExt, stream};
 use tokio_util::task::AbortOnDropHandle;
 
 pub use self::job::Job;
+#[cfg(feature = "temporal")]
+pub(crate) use self::job::saved_report;
 pub use self::source::Source;
 pub use self::table::{Cause, Row, Table};
 use crate::error::Error;
@@ -46,16 +48,14 @@ use crate::options::Options;
 pub async fn run(sources: Vec<Source>, options: &Options, jobs: Option<NonZeroUsize>) -> Result<Table, Error> {
     let all = Job::all(sources)?;
     let mut table = Table::create(&all, options)?;
-    let jobs = jobs.map_or(options.cores.get() / 2, NonZeroUsize::get).min(all.len()).max(1);
-    let mut each = options.clone();
-    each.cores = NonZeroUsize::new(options.cores.get() / jobs).unwrap_or(NonZeroUsize::MIN);
-    each.out = Some(table.out.clone());
+    let (jobs, cores) = share(options.cores, jobs, all.len());
+    let each = Options { cores, out: Some(table.out.clone()), ..options.clone() };
 
     let start = |job: Job| {
         let options = each.clone();
         AbortOnDropHandle::new(tokio::spawn(async move { job.run(&options).await }))
     };
-    let (mut running, mut cancelled) = (stream::iter(all).map(start).buffer_unordered(jobs), None);
+    let (mut running, mut cancelled) = (stream::iter(all).map(start).buffer_unordered(jobs.get()), None);
     // After a cancellation the others are awaited too, so that each leaves what the next call continues from.
     while let Some(ended) = running.next().await {
         match ended.map_err(|error| Error::Bug(error.to_string()))? {
@@ -65,4 +65,11 @@ pub async fn run(sources: Vec<Source>, options: &Options, jobs: Option<NonZeroUs
     }
     options.progress.finish();
     cancelled.map_or(Ok(table), Err)
+}
+
+/// How many of `projects` to upgrade at a time, and the cores of each.
+pub(crate) fn share(cores: NonZeroUsize, jobs: Option<NonZeroUsize>, projects: usize) -> (NonZeroUsize, NonZeroUsize) {
+    let at_least_one = |number| NonZeroUsize::new(number).unwrap_or(NonZeroUsize::MIN);
+    let jobs = at_least_one(jobs.map_or(cores.get() / 2, NonZeroUsize::get).min(projects));
+    (jobs, at_least_one(cores.get() / jobs))
 }

@@ -11,7 +11,7 @@ use crate::error::{At, Error};
 use crate::options::Options;
 use crate::progress::{count, printable};
 use crate::report::{Report, Verdict};
-use crate::{PatchSize, Target, out};
+use crate::{PatchSize, Progress, Target, out};
 
 /// The version of `batch.json`'s format.
 const VERSION: u32 = 1;
@@ -69,11 +69,11 @@ pub struct Cause {
 }
 
 impl Row {
-    fn pending(job: &Job) -> Self {
+    pub(crate) fn pending(job: &Job) -> Self {
         Self { name: job.name.clone(), source: job.source.to_string(), ..Self::default() }
     }
 
-    pub(super) fn judged(job: &Job, report: &Report) -> Self {
+    pub(crate) fn judged(job: &Job, report: &Report) -> Self {
         let violation = report.violations.first().map(ToString::to_string);
         Self {
             verdict: Some(report.verdict),
@@ -91,6 +91,12 @@ impl Row {
     /// The row of a project that `error` left without a verdict.
     pub fn without_verdict(job: &Job, error: &Error) -> Self {
         Self { cause: Some(cause::of_error(error)), detail: Some(error.to_string()), ..Self::pending(job) }
+    }
+
+    /// Says how the project ended.
+    pub(crate) fn tell(&self, progress: &Progress) {
+        progress.stage(&self.state());
+        progress.say(self.cause.as_deref().unwrap_or("done"));
     }
 
     /// The verdict, or why there is none, in a word.

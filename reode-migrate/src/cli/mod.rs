@@ -4,6 +4,7 @@ mod batch;
 mod shared;
 mod upgrade;
 mod verify;
+mod worker;
 
 use clap::error::ErrorKind;
 use clap::{Parser, Subcommand};
@@ -39,6 +40,8 @@ enum Command {
     Verify(verify::Verify),
     /// Upgrade many projects, and write one table
     Batch(batch::Batch),
+    /// Upgrade the projects of `batch --temporal`, until interrupted
+    Worker(worker::Worker),
 }
 
 /// What a command prints, and whether it exits with 0.
@@ -58,6 +61,7 @@ impl Cli {
         match (self.command, self.upgrade.zip(self.shared)) {
             (Some(Command::Verify(verify)), _) => verify.run(cancel).await,
             (Some(Command::Batch(batch)), _) => batch.run(cancel).await,
+            (Some(Command::Worker(worker)), _) => worker.run(cancel).await,
             (None, Some((upgrade, shared))) => upgrade.run(&self.means.add_to(shared.options(cancel))).await,
             (None, None) => {
                 clap::Error::raw(ErrorKind::MissingRequiredArgument, "name a project, and a target with --to\n").exit()
