@@ -124,7 +124,7 @@ impl Server {
         for (number, (_, text)) in scripts.iter().enumerate() {
             fs::write(inside.join(format!("{number}.sql")), text).at(&inside)?;
         }
-        let sandbox = Sandbox::builder(&inside).isolation(options.isolation).read_only(&prefix);
+        let sandbox = Sandbox::builder(&inside).isolation(options.isolation).read_only(&prefix).not_as_root();
         let sandbox = sandbox.build().await?;
         let shell = |script: &str| {
             let path = format!("{}:/usr/bin:/bin", prefix.join("bin").display());

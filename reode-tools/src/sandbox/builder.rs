@@ -58,6 +58,15 @@ impl SandboxBuilder {
         self
     }
 
+    /// Shows commands another user and group, 1000, if the caller is root. This is for programs that refuse to run as
+    /// root, such as PostgreSQL. It changes no permission, and what they write still belongs to root on the host.
+    ///
+    /// It has an effect only with [`Isolation::Native`] on Linux.
+    pub fn not_as_root(mut self) -> Self {
+        self.request.not_as_root = true;
+        self
+    }
+
     /// Draws the progress bar among the caller's own, should bubblewrap have to be installed.
     pub fn progress(mut self, bars: MultiProgress) -> Self {
         self.progress = Some(bars);
@@ -67,7 +76,8 @@ impl SandboxBuilder {
     /// Builds the sandbox, and proves with a real command that it isolates.
     ///
     /// On Linux this uses the machine's bubblewrap, or installs one as a [`Program`](crate::Program).
-    pub async fn build(self) -> Result<Sandbox, SandboxError> {
+    pub async fn build(mut self) -> Result<Sandbox, SandboxError> {
+        self.request.not_as_root &= cfg!(target_os = "linux") && self.isolation == Isolation::Native;
         let policy = Policy::new(self.request)?;
         match self.isolation {
             Isolation::External => on_host_loopback(policy, Backend::External),

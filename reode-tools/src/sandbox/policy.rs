@@ -6,6 +6,7 @@ use std::net::SocketAddr;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use rustix::process::{getgid, getuid};
 use tempfile::TempDir;
 
 use super::{SandboxError, environment};
@@ -19,6 +20,7 @@ pub(super) struct Request {
     pub read_only: Vec<PathBuf>,
     pub hidden: Vec<PathBuf>,
     pub ports: Vec<(u16, SocketAddr)>,
+    pub not_as_root: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,6 +42,9 @@ pub(super) struct Policy {
     pub aliases: BTreeMap<PathBuf, PathBuf>,
     pub ports: BTreeMap<u16, SocketAddr>,
     pub env: BTreeMap<OsString, OsString>,
+    /// The user and group that commands see as their own.
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+    pub ids: (u32, u32),
     /// The project, for this process to read and write under the same limits.
     pub files: Files,
     scratch: TempDir,
@@ -72,9 +77,14 @@ impl Policy {
         }
         pin_parents(&mut paths);
 
-        let (ports, env) = (ports(&request.ports)?, environment::base(&home));
+        let (ports, mut env) = (ports(&request.ports)?, environment::base(&home));
+        let mut ids = (getuid().as_raw(), getgid().as_raw());
+        if request.not_as_root && getuid().is_root() {
+            ids = (1000, 1000);
+            env.extend(["USER", "LOGNAME"].map(|name| (name.into(), "user".into())));
+        }
         let files = Files::new(Root::open(&project, paths.clone()).map_err(unusable(&project, "the project"))?);
-        Ok(Self { project, home, paths, aliases, ports, env, files, scratch })
+        Ok(Self { project, home, paths, aliases, ports, env, ids, files, scratch })
     }
 
     /// A folder of the sandbox's own, which commands cannot write.

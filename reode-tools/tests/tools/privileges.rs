@@ -16,6 +16,21 @@ async fn a_command_has_no_capabilities_and_cannot_gain_any() {
 }
 
 #[tokio::test]
+async fn root_alone_gets_another_user_and_only_on_request() {
+    let site = Site::new();
+    let caller = site.project.metadata().unwrap();
+    let own = format!("{}:{}\n", caller.uid(), caller.gid());
+    let ids = "echo $(id -u):$(id -g); cut -d: -f3,4 /etc/passwd; touch made; stat -c %u:%g made";
+    assert_eq!(succeeds(&site.sandbox().await, ids).await, own.repeat(3));
+
+    let sandbox = site.builder().not_as_root().build().await.unwrap();
+    let expected = if caller.uid() == 0 { "1000:1000\n" } else { &own };
+    assert_eq!(succeeds(&sandbox, &format!("rm made; {ids}")).await, expected.repeat(3));
+    assert_eq!(site.project.join("made").metadata().unwrap().uid(), caller.uid());
+    succeeds(&sandbox, r#"[ "$(id -un)" != root ] && [ "$USER" != root ]"#).await;
+}
+
+#[tokio::test]
 async fn a_command_inherits_no_descriptor_and_not_the_hosts_session() {
     let site = Site::new();
     let leaky = fcntl_dupfd_cloexec(File::open(site.write("secret", "hidden")).unwrap(), 200).unwrap();

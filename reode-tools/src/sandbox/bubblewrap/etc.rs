@@ -2,8 +2,6 @@
 
 use std::ffi::OsStr;
 
-use rustix::process::{getgid, getuid};
-
 use crate::sandbox::policy::Policy;
 
 /// Small files are copied, which costs less than mounting them.
@@ -18,7 +16,7 @@ const COPIED: [&str; 7] = [
 ];
 
 pub(super) fn files(policy: &Policy) -> Vec<(&'static str, Vec<u8>)> {
-    let (uid, gid) = (getuid().as_raw(), getgid().as_raw());
+    let (uid, gid) = policy.ids;
     let named = policy.env.get(OsStr::new("USER")).and_then(|name| name.to_str());
     let named = named.filter(|name| !name.is_empty() && *name != "root" && !name.contains([':', '\n']));
     let user = if uid == 0 { "root" } else { named.unwrap_or("user") };

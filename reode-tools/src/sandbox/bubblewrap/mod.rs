@@ -38,6 +38,7 @@ pub(super) struct Bubblewrap {
     executable: PathBuf,
     layout: Layout,
     filter: Vec<u8>,
+    ids: (u32, u32),
 }
 
 impl Bubblewrap {
@@ -52,7 +53,8 @@ impl Bubblewrap {
             .package("bubblewrap >=0.8")
             .accept(move |path| !writable.iter().any(|folder| path.starts_with(folder)))
             .progress(progress.unwrap_or_default());
-        Ok(Self { executable: program.locate().await?.executable, layout: Layout::new(policy), filter })
+        let executable = program.locate().await?.executable;
+        Ok(Self { executable, layout: Layout::new(policy), filter, ids: policy.ids })
     }
 
     /// What to tell a user whose machine fails the self-test.
@@ -129,6 +131,7 @@ impl Bubblewrap {
 
     fn describe(&self, invocation: &Invocation, options: &mut Options, fds: &mut Descriptors) -> io::Result<()> {
         options.add(["--unshare-user", "--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts"]);
+        options.add(["--uid", &self.ids.0.to_string(), "--gid", &self.ids.1.to_string()]);
         options.add(["--cap-drop", "ALL", "--dir", "/etc"]);
         for (path, content) in &self.layout.files {
             options.add(["--file", &fds.pass(in_memory(content)?), path]);
