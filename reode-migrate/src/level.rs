@@ -1,6 +1,7 @@
 //! Java levels.
 
 use std::fmt;
+use std::io::{self, Read};
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
@@ -13,6 +14,20 @@ pub fn parse(text: &str) -> Option<Level> {
     let text = text.trim();
     let number = text.strip_prefix("1.").unwrap_or(text).split(['.', '-', '+']).next()?;
     number.parse().ok().filter(|level| (1..100).contains(level))
+}
+
+/// The level that a class file is compiled for; 0 if it is no class file.
+pub fn of_class(class: impl Read) -> io::Result<Level> {
+    /// A class file's major version, less this, is the level.
+    const MAJOR_OFFSET: Level = 44;
+    let mut header = Vec::new();
+    class.take(8).read_to_end(&mut header)?;
+    Ok(match header[..] {
+        [0xCA, 0xFE, 0xBA, 0xBE, _, _, high, low] => {
+            Level::from(u16::from_be_bytes([high, low])).saturating_sub(MAJOR_OFFSET)
+        }
+        _ => 0,
+    })
 }
 
 /// The JDK's own name for a level: `1.8`, `17`.

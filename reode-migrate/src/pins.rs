@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::error::Error;
+use crate::level::{self, Level};
 use crate::maven::{Diagnostic, DiagnosticKind};
 use crate::pom::{Artifact, COMPILER, Catalog, Edits, FAILSAFE, SUREFIRE};
 use crate::project::{Module, Project};
@@ -48,7 +49,7 @@ fn leaves_open(module: &Module, plugin: &str) -> bool {
 pub fn step(project: &Project, plugin: &Artifact) -> Result<Option<Step>, Error> {
     let release = match LONG_LIVED.iter().find(|(id, _)| *id == plugin.id) {
         Some((_, release)) => Some((*release).to_owned()),
-        None => release_at(&project.reactor.catalog, plugin, own_time(project)?)?,
+        None => release_for(project, plugin)?,
     };
     let Some(release) = release.filter(|release| version::is_below(release, &plugin.version)) else { return Ok(None) };
     let is_bound = plugin.group() == "org.apache.maven.plugins";
@@ -80,17 +81,35 @@ fn own_time(project: &Project) -> Result<Date, Error> {
     Ok(time)
 }
 
-/// The last release of `plugin` up to `time`, or else its first.
-fn release_at(catalog: &Catalog, plugin: &Artifact, time: Date) -> Result<Option<String>, Error> {
+/// The release of `plugin` that came out with a library of its own group that the project uses, as Boot's do. Else the
+/// last one of the project's time that runs on its JDK, or else the first.
+fn release_for(project: &Project, plugin: &Artifact) -> Result<Option<String>, Error> {
+    let catalog = &project.reactor.catalog;
     let mut releases = catalog.versions(plugin)?;
     releases.retain(|release| version::is_stable(release) && version::is_below(release, &plugin.version));
-    let mut left = &releases[..];
+    for module in project.built() {
+        let mut libraries = project.libraries(module)?.iter().map(|library| &library.artifact);
+        if let Some(kin) = libraries.find(|it| it.group() == plugin.group() && releases.contains(&it.version)) {
+            return Ok(Some(kin.version.clone()));
+        }
+    }
+    let (time, mut left) = (own_time(project)?, &releases[..]);
     while left.len() > 1 {
         let (earlier, later) = left.split_at(left.len() / 2);
-        let date = packed(catalog, &Artifact { id: plugin.id.clone(), version: later[0].clone() })?;
-        left = if date.is_some_and(|date| date <= time) { later } else { earlier };
+        let release = Artifact { id: plugin.id.clone(), version: later[0].clone() };
+        let fits = packed(catalog, &release)?.is_some_and(|date| date <= time)
+            && compiled_for(catalog, &release)? <= project.reactor.jdk();
+        left = if fits { later } else { earlier };
     }
     Ok(left.first().cloned())
+}
+
+/// The Java level of the first class in an artifact's jar; 0 if it has none.
+fn compiled_for(catalog: &Catalog, artifact: &Artifact) -> Result<Level, Error> {
+    let Some(mut jar) = catalog.jar(artifact)? else { return Ok(0) };
+    let is_class = |name: &&str| name.ends_with(".class") && !name.contains('-');
+    let name = jar.file_names().find(is_class).unwrap_or_default().to_owned();
+    Ok(jar.by_name(&name).ok().and_then(|class| level::of_class(class).ok()).unwrap_or(0))
 }
 
 /// Repositories do not say when a release was made, but its jar does, unless its build hides that behind a fixed date.
@@ -120,17 +139,21 @@ mod tests {
         let versions: String = (1..=5).map(|version| format!("<version>{version}</version>")).collect();
         let metadata = format!("<metadata><versioning><versions>{versions}</versions></versioning></metadata>");
         let fixture = Fixture::new()
-            .pom(&(dependencies("g:library:1") + &plugin("g:x-maven-plugin", "")))
-            .published("g:library:1", "")
+            .pom(&(dependencies("h:library:1") + &plugin("g:x-maven-plugin", "")))
+            .published("h:library:1", "")
             .in_repository("g/x-maven-plugin/maven-metadata.xml", metadata);
         let years = [2014, 2018, 2020, 1980, 2026].into_iter().zip(1..);
         let fixture = years.fold(fixture, |fixture, (year, n)| jar_of(fixture, &format!("g:x-maven-plugin:{n}"), year));
-        let project = jar_of(fixture, "g:library:1", 2019).open();
+        let fixture = jar_of(fixture, "h:library:1", 2019);
+        let project = fixture.open();
 
         let failure = Diagnostic::new(DiagnosticKind::Plugin, Some("pom.xml".into()), "g:x-maven-plugin:5:run failed");
         let step = step(&project, &suspect(&project, &failure).unwrap()).unwrap().unwrap();
         assert!(step.reason.ends_with("Pinned to 2."), "{}", step.reason);
         let pinned = project.reopen(project.tree().with(&step.edits).unwrap(), 8).unwrap();
         assert_eq!(suspect(&pinned, &failure), None);
+
+        let with_kin = fixture.pom(&dependencies("g:library:4")).open();
+        assert_eq!(release_for(&with_kin, &"g:x-maven-plugin:5".to_owned().into()).unwrap().unwrap(), "4");
     }
 }

@@ -49,7 +49,7 @@ const MYSQL: Recipe = Recipe {
         }
         run --initialize-insecure && run --skip-grant-tables --skip-networking --skip-log-bin --skip-ssl \
             --loose-mysqlx=0 --default-time-zone=+00:00 --max-connections=1000 --max-allowed-packet=256M \
-            --socket="$PWD/socket""#,
+            --default-authentication-plugin=mysql_native_password --socket="$PWD/socket""#,
     is_ready: "mysql --no-defaults --socket=socket -e 'select 1'",
     add_user: "",
     add_database: r#"mysql --no-defaults --socket=socket -e "create database \`$1\`""#,

@@ -2,16 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use crate::error::{At, Error};
 use crate::level::Level;
-
-/// A class file's major version, less this, is the Java level.
-const MAJOR_OFFSET: Level = 44;
 
 /// The classes that a build compiled from the project's sources.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -24,14 +20,7 @@ pub struct Classes {
 
 impl Classes {
     pub(super) fn add(&mut self, module: &str, file: &Path, name: &str) -> Result<(), Error> {
-        let mut header = Vec::new();
-        File::open(file).and_then(|file| file.take(8).read_to_end(&mut header)).at(file)?;
-        let level = match header[..] {
-            [0xCA, 0xFE, 0xBA, 0xBE, _, _, high, low] => {
-                Level::from(u16::from_be_bytes([high, low])).saturating_sub(MAJOR_OFFSET)
-            }
-            _ => 0,
-        };
+        let level = File::open(file).and_then(crate::level::of_class).at(file)?;
         self.levels.entry(module.to_owned()).or_default().entry(level).or_insert_with(|| (0, name.to_owned())).0 += 1;
         Ok(())
     }
