@@ -49,7 +49,6 @@ fn each_build_gets_a_fresh_mysql_and_redis_and_never_the_server_that_is_running(
 }
 
 #[test]
-#[ignore = "PostgreSQL does not run as root"]
 fn postgres_gets_the_projects_database_and_user() {
     let site = with_database("org.postgresql:postgresql:42.2.27", "jdbc:postgresql://127.0.0.1/shop", "");
     assert_eq!(site.judged("shop --to 17 --fresh", "verified")["databases"], json!(["PostgreSQL on port 5432"]));
