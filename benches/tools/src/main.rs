@@ -15,7 +15,9 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 async fn main() -> Result<()> {
     let mut rows = command::measure("", 0).await?;
     rows.extend(command::measure("-1gb-heap", 1 << 30).await?);
-    rows.extend(search::measure().await?);
+    if !std::env::args().any(|word| word == "commands") {
+        rows.extend(search::measure().await?);
+    }
     println!("{}", Value::from(rows));
     Ok(())
 }

@@ -93,7 +93,7 @@ impl Policy {
     }
 }
 
-fn unusable(path: &Path, role: &'static str) -> impl FnOnce(io::Error) -> SandboxError + use<> {
+pub(super) fn unusable(path: &Path, role: &'static str) -> impl FnOnce(io::Error) -> SandboxError + use<> {
     let path = path.to_owned();
     move |cause| SandboxError::Path { path, role, cause }
 }

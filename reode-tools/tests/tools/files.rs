@@ -203,3 +203,24 @@ async fn a_hidden_file_cannot_be_read_although_its_folder_can() {
     let sandbox = site.builder().read_only(tool.parent().unwrap()).hide(&secret).build().await.unwrap();
     assert_eq!(succeeds(&sandbox, "cat ../tool/run; cat ../tool/settings 2> /dev/null; true").await, "open");
 }
+
+#[tokio::test]
+async fn the_root_that_commands_share_cannot_be_changed() {
+    let site = Site::new();
+    let sandbox = site.builder().read_only("/etc/group").build().await.unwrap();
+    for code in ["touch /new", "chmod 700 /", "echo >> /etc/passwd", "rm /etc/hosts", "mv /etc /other"] {
+        fails(&sandbox, code, READ_ONLY).await;
+    }
+    assert_eq!(succeeds(&sandbox, "cat /etc/group").await, std::fs::read_to_string("/etc/group").unwrap());
+}
+
+#[tokio::test]
+async fn a_read_only_file_that_the_host_replaces_is_current_and_still_read_only() {
+    let site = Site::new();
+    let settings = site.write("project/settings", "old");
+    let sandbox = site.builder().read_only(&settings).build().await.unwrap();
+    assert_eq!(succeeds(&sandbox, "cat settings").await, "old");
+    std::fs::rename(site.write("project/draft", "new"), settings).unwrap();
+    assert_eq!(succeeds(&sandbox, "cat settings").await, "new");
+    fails(&sandbox, "echo > settings", READ_ONLY).await;
+}

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 
 use crate::sandbox::policy::Policy;
 
-/// Small files are copied, which costs less than mounting them.
+/// Small files are copied once, which costs less than mounting them.
 const COPIED: [&str; 7] = [
     "/etc/ld.so.cache",
     "/etc/mime.types",

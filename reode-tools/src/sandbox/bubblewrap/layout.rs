@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs::{self, File, Permissions};
 use std::io;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Component, Path, PathBuf};
 
 use rustix::fs::{CWD, FileType, Mode, mknodat};
@@ -55,9 +55,9 @@ impl Options {
 
 /// The file system that commands see.
 pub(super) struct Layout {
-    /// To be written into the empty root before anything is mounted.
-    pub files: Vec<(&'static str, Vec<u8>)>,
     pub mounts: Options,
+    /// systemd's cleaning of old temporary files leaves a locked folder alone.
+    _lock: File,
 }
 
 enum Entry {
@@ -69,9 +69,30 @@ enum Entry {
 }
 
 impl Layout {
-    pub fn new(policy: &Policy) -> Self {
+    /// Prepares the root folder, which all commands share, so that each has only its mounts to make.
+    pub fn new(policy: &Policy) -> io::Result<Self> {
+        let (root, entries) = (policy.scratch().join("root"), entries(policy));
+        // Before any symlink, so that nothing is written through one.
+        for (path, content) in etc::files(policy) {
+            fs::write(place(&root, path.as_ref())?, content)?;
+        }
+
         let (mut mounts, nothing) = (Options::default(), PathBuf::from("/dev/null"));
-        for (path, entry) in &entries(policy) {
+        mounts.add([OsStr::new("--ro-bind"), root.as_ref(), OsStr::new("/")]);
+        // bubblewrap reads the whole table of mounts after each one, and /sys can bring a dozen.
+        let (sys, others): (Vec<_>, Vec<_>) = entries.iter().partition(|(path, _)| path.starts_with("/sys"));
+        for (path, entry) in others.into_iter().chain(sys) {
+            if !path.ancestors().skip(1).any(|folder| entries.contains_key(folder)) {
+                match (place(&root, path)?, entry) {
+                    (made, _) if made.exists() => {}
+                    (link, Entry::Symlink(target)) => symlink(target, link)?,
+                    (file, Entry::Bind(_)) if !path.is_dir() => fs::write(file, "")?,
+                    (folder, _) => fs::create_dir(folder)?,
+                }
+                if let Entry::Symlink(_) = entry {
+                    continue;
+                }
+            }
             let (option, source) = match entry {
                 Entry::Bind(Access::Hidden) => ("--ro-bind", Some(&nothing)),
                 Entry::Bind(Access::Read) => ("--ro-bind", Some(path)),
@@ -84,9 +105,19 @@ impl Layout {
             mounts.add(source.into_iter().chain([path]));
         }
         // Root needs no capability to change the kernel's settings through a writable /proc.
-        mounts.add(["--remount-ro", "/proc", "--remount-ro", "/"]);
-        Self { files: etc::files(policy), mounts }
+        mounts.add(["--remount-ro", "/proc"]);
+
+        let lock = File::open(policy.scratch())?;
+        let _ = lock.try_lock_shared();
+        Ok(Self { mounts, _lock: lock })
     }
+}
+
+/// Where the sandbox's `path` lies in `root`. The folders above it are made.
+fn place(root: &Path, path: &Path) -> io::Result<PathBuf> {
+    let place = root.join(path.strip_prefix("/").unwrap_or(path));
+    fs::create_dir_all(place.parent().unwrap_or(root))?;
+    Ok(place)
 }
 
 /// In the order of mounting: a folder before what it holds.

@@ -1,4 +1,4 @@
-//! The Linux backend: new namespaces around an empty root, for each command.
+//! The Linux backend: new namespaces around a read-only root, for each command.
 
 mod etc;
 mod layout;
@@ -19,7 +19,7 @@ use indicatif::MultiProgress;
 use rustix::fs::{MemfdFlags, memfd_create};
 
 use super::SandboxError;
-use super::policy::Policy;
+use super::policy::{Policy, unusable};
 use super::relay::Relay;
 use crate::process::{Invocation, Running, Tree};
 use crate::{Command, CommandError, Exit, Output, Program};
@@ -54,7 +54,8 @@ impl Bubblewrap {
             .accept(move |path| !writable.iter().any(|folder| path.starts_with(folder)))
             .progress(progress.unwrap_or_default());
         let executable = program.locate().await?.executable;
-        Ok(Self { executable, layout: Layout::new(policy), filter, ids: policy.ids })
+        let layout = Layout::new(policy).map_err(unusable(policy.scratch(), "the temporary folder"))?;
+        Ok(Self { executable, layout, filter, ids: policy.ids })
     }
 
     /// What to tell a user whose machine fails the self-test.
@@ -98,7 +99,7 @@ impl Bubblewrap {
         if !ports.is_empty() {
             options.add(["--block-fd", &fds.pass(gate)]);
         }
-        self.describe(invocation, &mut options, &mut fds)?;
+        self.describe(invocation, &mut options);
 
         // Options go through a file, which keeps the values of variables out of `ps`.
         let options = fds.pass(in_memory(options.as_bytes())?);
@@ -129,13 +130,10 @@ impl Bubblewrap {
         Ok((running, status, relays))
     }
 
-    fn describe(&self, invocation: &Invocation, options: &mut Options, fds: &mut Descriptors) -> io::Result<()> {
+    fn describe(&self, invocation: &Invocation, options: &mut Options) {
         options.add(["--unshare-user", "--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts"]);
         options.add(["--uid", &self.ids.0.to_string(), "--gid", &self.ids.1.to_string()]);
-        options.add(["--cap-drop", "ALL", "--dir", "/etc"]);
-        for (path, content) in &self.layout.files {
-            options.add(["--file", &fds.pass(in_memory(content)?), path]);
-        }
+        options.add(["--cap-drop", "ALL"]);
         options.append(&self.layout.mounts);
         // As options, not as bubblewrap's own environment, where LD_PRELOAD would act outside the sandbox.
         options.add(["--setenv", "TMPDIR", "/tmp"]);
@@ -145,7 +143,6 @@ impl Bubblewrap {
         if let Some(dir) = &invocation.dir {
             options.add([OsStr::new("--chdir"), dir.as_ref()]);
         }
-        Ok(())
     }
 }
 

@@ -1,3 +1,4 @@
+use std::fs::File;
 use std::io::{self, PipeReader};
 use std::time::Duration;
 
@@ -15,6 +16,8 @@ pub(super) struct Status {
     init: Option<Pid>,
     /// Becomes readable when the init has gone, which is after everything else in its namespace.
     death: Option<pipe::Receiver>,
+    /// Keeps the mount namespace, whose removal waits for every core, so that the init can go without it.
+    mounts: Option<File>,
 }
 
 #[derive(Default, Deserialize)]
@@ -40,7 +43,8 @@ impl Status {
         // Only ever polled, for which any descriptor can stand in for a pipe.
         let death = init.and_then(|init| pidfd_open(init, PidfdFlags::empty()).ok());
         let death = death.map(pipe::Receiver::from_owned_fd_unchecked).transpose()?;
-        Ok(Self { reports, init, death })
+        let mounts = init.and_then(|init| File::open(format!("/proc/{}/ns/mnt", init.as_raw_nonzero())).ok());
+        Ok(Self { reports, init, death, mounts })
     }
 
     /// The first process in the namespaces.
@@ -48,11 +52,12 @@ impl Status {
         self.init
     }
 
-    /// Once the tree is killed, waits until nothing of it is left, and tells whether the command ran to its own end.
+    /// Once the tree is killed, waits until no process is left, and tells whether the command ran to its own end.
     pub async fn finish(mut self) -> io::Result<bool> {
         if let Some(death) = &self.death {
             let _ = tokio::time::timeout(LONGEST_DEATH, death.readable()).await;
         }
+        tokio::task::spawn_blocking(move || drop(self.mounts));
         let mut rest = String::new();
         if let Ok(read) = tokio::time::timeout(LONGEST_DEATH, self.reports.read_to_string(&mut rest)).await {
             read?;
