@@ -141,6 +141,9 @@ fn line_of(text: &str, offset: usize) -> usize {
 /// Shows the lines that are most like `wanted`. Its longest line picks a few places, which are then compared whole.
 fn nearest(text: &str, wanted: &str) -> String {
     const PLACES: usize = 20;
+    if wanted.contains('\n') && !text.contains('\n') && text.contains('\r') {
+        return " The file's lines end in a carriage return alone, so end yours that way too.".into();
+    }
     let (lines, height) = (text.lines().collect::<Vec<_>>(), wanted.lines().count());
     let Some((offset, anchor)) = wanted.lines().enumerate().max_by_key(|(_, line)| line.trim().len()) else {
         return String::new();

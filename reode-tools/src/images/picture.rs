@@ -42,11 +42,14 @@ impl<'a> Picture<'a> {
         if area == 0 {
             return Err(ImageError::Unreadable("it has no pixels".into()));
         }
+        let is_photo = format == Some(ImageFormat::Jpeg);
+        if is_photo && is_cut_short(file) {
+            return Err(ImageError::Unreadable("its end is missing; copy or save it again".into()));
+        }
         let orientation = decoder.orientation().map_err(ImageError::of)?;
         let mut pixels = DynamicImage::from_decoder(decoder).map_err(ImageError::of)?;
         pixels.apply_orientation(orientation);
 
-        let is_photo = format == Some(ImageFormat::Jpeg);
         let is_plain = (is_photo || format == Some(ImageFormat::Png)) && !pixels.has_alpha();
         let file = (is_plain && orientation == Orientation::NoTransforms).then_some(file);
         Ok(Self { pixels: on_white(pixels), is_photo, file })
@@ -125,6 +128,22 @@ fn png(pixels: &DynamicImage) -> Result<Vec<u8>, ImageError> {
     let mut file = Cursor::new(Vec::new());
     pixels.write_to(&mut file, ImageFormat::Png).map_err(ImageError::of)?;
     Ok(file.into_inner())
+}
+
+/// Whether a JPEG's pixel data has no end mark. The decoder would make up the rest without a word.
+fn is_cut_short(file: &[u8]) -> bool {
+    const PIXELS: u8 = 0xDA;
+    const END: [u8; 2] = [0xFF, 0xD9];
+    // The headers are stepped over, since a thumbnail in one has an end mark of its own.
+    let mut at = 2;
+    loop {
+        match file.get(at..) {
+            Some([0xFF, PIXELS, rest @ ..]) => return !rest.windows(2).any(|pair| pair == END),
+            Some(&[0xFF, 0xC0..=0xFE, high, low, ..]) => at += 2 + usize::from(u16::from_be_bytes([high, low])),
+            Some([_, ..]) => at += 1,
+            _ => return true,
+        }
+    }
 }
 
 fn jpeg(pixels: &DynamicImage, quality: u8) -> Result<Vec<u8>, ImageError> {

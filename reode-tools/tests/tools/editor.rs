@@ -85,6 +85,8 @@ async fn a_byte_order_mark_is_neither_removed_nor_added() {
 async fn a_match_must_be_unique_and_a_miss_shows_the_nearest_text() {
     refused(utf8("x\ny\nx\n", replace("x", "z")).await, "lines 1 and 3");
     refused(utf8("aaa", replace("aa", "b")).await, "more than once");
+    refused(utf8("a\rb\r", replace("a\nb", "c")).await, "carriage return alone");
+    assert_eq!(utf8("a\rb\r", replace("a\rb", "c\rd")).await.unwrap(), "c\rd\r");
     refused(utf8("a", replace("", "b")).await, "is empty");
     refused(utf8("a", json!({"old_str": "a"})).await, "needs `new_str`");
     let code = "fn one() {\n\tlet total = 1;\n}\nfn two() {\n\tlet total = price * count;\n}\n";

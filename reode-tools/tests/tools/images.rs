@@ -104,6 +104,17 @@ async fn a_huge_or_damaged_file_is_refused_by_its_header() {
 }
 
 #[tokio::test]
+async fn a_photo_that_is_cut_short_is_refused_and_one_with_a_trailer_is_not() {
+    let noise = GrayImage::from_fn(200, 120, |x, y| Luma([(x * y) as u8]));
+    let plain = saved(noise, ImageFormat::Jpeg);
+    let thumbnail = b"\xFF\xE5\0\x08\xFF\xD8\xFF\xDA\xFF\xD9";
+    let whole = [&plain[..2], thumbnail, &plain[2..]].concat();
+    let error = Images::new().prepare(&whole[..whole.len() / 2], SMALL).await.unwrap_err();
+    assert!(error.to_string().contains("its end is missing"), "{error}");
+    assert_eq!(prepared([&whole[..], b"\xFF\xDA video"].concat(), SMALL).await, prepared(plain, SMALL).await);
+}
+
+#[tokio::test]
 async fn the_cache_is_capped_and_drops_what_was_used_longest_ago() {
     assert_eq!(Images::new().cache_limit(), 512_000_000);
     let file = |shade| png(GrayImage::from_pixel(200, 10, Luma([shade])));
