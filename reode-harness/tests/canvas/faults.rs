@@ -23,6 +23,7 @@ fn inspector() -> Script {
 #[cfg(feature = "images")]
 mod images {
     use base64::Engine;
+    use reode_llm::Content;
 
     use crate::support::*;
 

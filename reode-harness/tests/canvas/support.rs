@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 pub use reode_harness::canvas::*;
-pub use reode_llm::{Content, Message, Model, Request, Script, Turn};
+pub use reode_llm::{Message, Model, Request, Script, Turn};
 pub use reode_tools::{FnTool, MemorySessions, Session, ToolError, Toolbox};
 pub use serde_json::{Value, json};
 
