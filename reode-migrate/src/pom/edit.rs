@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Artifact, Model, Place, Pom};
+use super::{Artifact, Model, Place, Pom, Setting};
 use crate::text::Replacement;
 use crate::tree::FileEdit;
 use crate::xml::{self, Element};
@@ -166,6 +166,19 @@ impl<'a> Edits<'a> {
                 );
             }
         }
+    }
+
+    /// Overrides a setting of the plugin `id` that a parent outside the project spells out, perhaps for one execution.
+    pub fn override_setting(&mut self, model: &'a Model, id: &str, Setting { execution, path, .. }: &Setting, value: &str) {
+        let Some(execution) = execution else { return self.put_in_plugin(model, id, path, value) };
+        let mut own = model.plugin(id).filter(|plugin| plugin.is_local()).flat_map(|plugin| plugin.all("executions/execution"));
+        if let Some(own) = own.find(|own| own.element.text("id").unwrap_or("default") == *execution) {
+            return self.put(own, path, value);
+        }
+        let (parents, name) = path.rsplit_once('/').unwrap_or(("", path));
+        let mut node = Node::leaf("execution", "").with("id", execution);
+        node.children.push(Node::leaf(name, value).under(parents.split('/')));
+        self.add_to_plugin(model, id, "executions", node);
     }
 
     /// Changes the value of `place` where it is defined: there, or in the property that it refers to. A property of a

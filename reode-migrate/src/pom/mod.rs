@@ -11,7 +11,7 @@ pub use activation::accepts_jdk;
 pub use artifact::{Artifact, Pattern};
 pub use catalog::{Catalog, Reactor};
 pub use edit::{Edits, Node};
-pub use model::{Model, Place, Pom};
+pub use model::{Model, Place, Pom, Setting};
 pub use resolve::{Library, Resolution};
 
 /// The plugins that settings are most often looked up in.

@@ -1,6 +1,6 @@
 //! A POM with its parents and active profiles, which knows where each value is defined.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use super::Artifact;
@@ -85,6 +85,14 @@ impl<'a> Place<'a> {
     pub fn property_name(self) -> Option<&'a str> {
         self.value().strip_prefix("${")?.strip_suffix('}').filter(|name| !name.contains('}'))
     }
+}
+
+/// One value in a plugin's configuration.
+pub struct Setting<'a> {
+    pub execution: Option<&'a str>,
+    /// From `configuration` down.
+    pub path: String,
+    pub place: Place<'a>,
 }
 
 #[derive(Debug)]
@@ -247,6 +255,24 @@ impl Model {
     /// The value in force of a plugin's setting.
     pub fn setting<'a>(&'a self, plugin: &str, name: &str) -> Option<Place<'a>> {
         self.plugin(plugin).find_map(|plugin| plugin.get("configuration")?.get(name))
+    }
+
+    /// Every value in force in a plugin's configuration and in that of its executions.
+    pub fn settings<'a>(&'a self, plugin: &str) -> Vec<Setting<'a>> {
+        let (mut settings, mut seen) = (Vec::new(), HashSet::new());
+        for declaration in self.plugin(plugin) {
+            let executions = declaration.all("executions/execution").map(|own| (Some(own.element.text("id").unwrap_or("default")), own));
+            for (execution, holder) in executions.chain([(None, declaration)]) {
+                let mut pending: Vec<_> = holder.all("configuration").map(|place| ("configuration".to_owned(), place)).collect();
+                while let Some((path, place)) = pending.pop() {
+                    pending.extend(place.all("*").map(|child| (format!("{path}/{}", child.element.name), child)));
+                    if !place.value().is_empty() && seen.insert((execution, path.clone())) {
+                        settings.push(Setting { execution, path, place });
+                    }
+                }
+            }
+        }
+        settings
     }
 
     /// The plugins that take part in a build and that a POM mentions.

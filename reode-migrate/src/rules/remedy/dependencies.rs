@@ -186,6 +186,8 @@ pub fn remove(case: &Case, artifacts: &Pattern) -> Changes {
     case.edit_poms(|edits, module, model| {
         let active = || model.all("dependencies/dependency").chain(model.all("build/plugins/plugin"));
         active()
+            .chain(model.all("build/plugins/plugin/dependencies/dependency"))
+            .chain(model.all("build/pluginManagement/plugins/plugin/dependencies/dependency"))
             .filter(|place| artifacts.matches(&model.artifact(place.element)))
             .for_each(|place| edits.remove(place));
         for Library { artifact, via, .. } in

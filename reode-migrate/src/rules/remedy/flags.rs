@@ -2,7 +2,7 @@
 
 use regex::Regex;
 
-use super::{Case, Changes};
+use super::{Case, Changes, settings};
 use crate::pom::{COMPILER, FAILSAFE, Model, Node, Place, Pom, SUREFIRE};
 use crate::text::Replacement;
 use crate::tree::FileEdit;
@@ -59,15 +59,8 @@ pub fn for_maven(case: &Case, flag: &str) -> Changes {
 
 pub fn for_compiler(case: &Case, flag: &str) -> Changes {
     case.edit_poms(|edits, _, model| {
-        let arguments = model.setting(COMPILER, "compilerArgs");
-        let values: Vec<_> = arguments.into_iter().flat_map(|arguments| arguments.all("*")).map(Place::value).collect();
-        if !has_flag(&values.join(" "), flag) {
-            // A list of the project's own replaces that of a parent outside it.
-            let inherited = if arguments.is_some_and(Place::is_local) { &[][..] } else { &values };
-            for argument in inherited.iter().chain([&flag]) {
-                edits.add_to_plugin(model, COMPILER, "configuration/compilerArgs", Node::leaf("arg", argument));
-            }
-        }
+        let is_there = |arguments: &[&str]| has_flag(&arguments.join(" "), flag);
+        settings::add_entry(edits, model, COMPILER, "compilerArgs", Node::leaf("arg", flag), is_there);
         Ok(())
     })
 }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 use super::{Case, Changes};
-use crate::level;
+use crate::level::{self, Target};
 use crate::pom::{COMPILER, Edits, Model, Node, Place, Pom, accepts_jdk};
 use crate::project::{Module, level_settings};
 use crate::text::pattern;
@@ -23,6 +23,7 @@ pub fn raise(case: &Case) -> Changes {
         for place in model.local_poms().flat_map(Pom::plugins).flat_map(Place::descendants) {
             raise_in_text(edits, model, place, case);
         }
+        raise_inherited_checks(edits, model, case.target);
         if module.has_code() {
             raise_inherited(edits, module, &value, &outdated);
         }
@@ -60,6 +61,25 @@ fn raise_inherited<'a>(edits: &mut Edits<'a>, module: &'a Module, value: &str, o
                 }
             }
             _ => {}
+        }
+    }
+}
+
+/// The levels that a parent outside the project gives to plugins other than the compiler.
+fn raise_inherited_checks<'a>(edits: &mut Edits<'a>, model: &'a Model, target: Target) {
+    const LEVELS: [&str; 3] = ["configuration/targetJdk", "/enforceBytecodeVersion/maxJdkVersion", "configuration/complianceLevel"];
+    let outdated = |text: &str| level::parse(text).is_some_and(|level| level < target.level());
+    let excludes = |range: &str| range.starts_with(['[', '(']) && !accepts_jdk(range, target.level());
+    for plugin in model.plugins() {
+        for setting in model.settings(&plugin.id).iter().filter(|setting| !setting.place.is_local()) {
+            let (value, is_old): (_, &dyn Fn(&str) -> bool) = match &setting.path {
+                path if path.ends_with("/requireJavaVersion/version") => (format!("[{target},)"), &excludes),
+                path if LEVELS.iter().any(|level| path.ends_with(level)) => (target.to_string(), &outdated),
+                _ => continue,
+            };
+            if is_old(&model.expand(setting.place.value())) && !edits.define(model, setting.place, &value, is_old) {
+                edits.override_setting(model, &plugin.id, setting, &value);
+            }
         }
     }
 }

@@ -3,7 +3,7 @@
 use regex::Regex;
 
 use super::{Case, Changes};
-use crate::pom::Place;
+use crate::pom::{Edits, Model, Node, Place};
 use crate::text::Replacement;
 use crate::tree::{self, FileEdit};
 use crate::xml;
@@ -17,6 +17,27 @@ pub fn configure(case: &Case, plugin: &str, setting: &str, value: &str) -> Chang
         }
         Ok(())
     })
+}
+
+pub fn list(case: &Case, plugin: &str, setting: &str, value: &str) -> Changes {
+    let (list, entry) = setting.split_once('/').unwrap_or((setting, setting));
+    case.edit_poms(|edits, _, model| {
+        if model.plugin(plugin).next().is_some() {
+            add_entry(edits, model, plugin, list, Node::leaf(entry, value), |entries| entries.contains(&value));
+        }
+        Ok(())
+    })
+}
+
+/// Adds `entry` to a plugin's `list`, unless its values show that it `is_there`.
+pub fn add_entry<'a>(edits: &mut Edits<'a>, model: &'a Model, plugin: &str, list: &str, entry: Node, is_there: impl Fn(&[&str]) -> bool) {
+    let setting = model.setting(plugin, list);
+    let entries: Vec<_> = setting.into_iter().flat_map(|list| list.all("*")).collect();
+    if !is_there(&entries.iter().map(|entry| entry.value()).collect::<Vec<_>>()) {
+        // A list of the project's own replaces that of a parent outside it.
+        let inherited = entries.iter().filter(|entry| !entry.is_local()).map(|entry| Node::leaf(&entry.element.name, entry.value()));
+        inherited.chain([entry]).for_each(|entry| edits.add_to_plugin(model, plugin, &format!("configuration/{list}"), entry));
+    }
 }
 
 pub fn rename(case: &Case, plugin: &str, from: &str, to: &str) -> Changes {
