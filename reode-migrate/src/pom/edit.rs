@@ -169,9 +169,16 @@ impl<'a> Edits<'a> {
     }
 
     /// Overrides a setting of the plugin `id` that a parent outside the project spells out, perhaps for one execution.
-    pub fn override_setting(&mut self, model: &'a Model, id: &str, Setting { execution, path, .. }: &Setting, value: &str) {
+    pub fn override_setting(
+        &mut self,
+        model: &'a Model,
+        id: &str,
+        Setting { execution, path, .. }: &Setting,
+        value: &str,
+    ) {
         let Some(execution) = execution else { return self.put_in_plugin(model, id, path, value) };
-        let mut own = model.plugin(id).filter(|plugin| plugin.is_local()).flat_map(|plugin| plugin.all("executions/execution"));
+        let mut own =
+            model.plugin(id).filter(|plugin| plugin.is_local()).flat_map(|plugin| plugin.all("executions/execution"));
         if let Some(own) = own.find(|own| own.element.text("id").unwrap_or("default") == *execution) {
             return self.put(own, path, value);
         }

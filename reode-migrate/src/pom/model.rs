@@ -261,9 +261,12 @@ impl Model {
     pub fn settings<'a>(&'a self, plugin: &str) -> Vec<Setting<'a>> {
         let (mut settings, mut seen) = (Vec::new(), HashSet::new());
         for declaration in self.plugin(plugin) {
-            let executions = declaration.all("executions/execution").map(|own| (Some(own.element.text("id").unwrap_or("default")), own));
+            let executions = declaration
+                .all("executions/execution")
+                .map(|own| (Some(own.element.text("id").unwrap_or("default")), own));
             for (execution, holder) in executions.chain([(None, declaration)]) {
-                let mut pending: Vec<_> = holder.all("configuration").map(|place| ("configuration".to_owned(), place)).collect();
+                let mut pending: Vec<_> =
+                    holder.all("configuration").map(|place| ("configuration".to_owned(), place)).collect();
                 while let Some((path, place)) = pending.pop() {
                     pending.extend(place.all("*").map(|child| (format!("{path}/{}", child.element.name), child)));
                     if !place.value().is_empty() && seen.insert((execution, path.clone())) {

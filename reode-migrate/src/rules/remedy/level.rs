@@ -67,7 +67,8 @@ fn raise_inherited<'a>(edits: &mut Edits<'a>, module: &'a Module, value: &str, o
 
 /// The levels that a parent outside the project gives to plugins other than the compiler.
 fn raise_inherited_checks<'a>(edits: &mut Edits<'a>, model: &'a Model, target: Target) {
-    const LEVELS: [&str; 3] = ["configuration/targetJdk", "/enforceBytecodeVersion/maxJdkVersion", "configuration/complianceLevel"];
+    const LEVELS: [&str; 3] =
+        ["configuration/targetJdk", "/enforceBytecodeVersion/maxJdkVersion", "configuration/complianceLevel"];
     let outdated = |text: &str| level::parse(text).is_some_and(|level| level < target.level());
     let excludes = |range: &str| range.starts_with(['[', '(']) && !accepts_jdk(range, target.level());
     for plugin in model.plugins() {

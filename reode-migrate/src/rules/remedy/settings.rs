@@ -30,13 +30,25 @@ pub fn list(case: &Case, plugin: &str, setting: &str, value: &str) -> Changes {
 }
 
 /// Adds `entry` to a plugin's `list`, unless its values show that it `is_there`.
-pub fn add_entry<'a>(edits: &mut Edits<'a>, model: &'a Model, plugin: &str, list: &str, entry: Node, is_there: impl Fn(&[&str]) -> bool) {
+pub fn add_entry<'a>(
+    edits: &mut Edits<'a>,
+    model: &'a Model,
+    plugin: &str,
+    list: &str,
+    entry: Node,
+    is_there: impl Fn(&[&str]) -> bool,
+) {
     let setting = model.setting(plugin, list);
     let entries: Vec<_> = setting.into_iter().flat_map(|list| list.all("*")).collect();
     if !is_there(&entries.iter().map(|entry| entry.value()).collect::<Vec<_>>()) {
         // A list of the project's own replaces that of a parent outside it.
-        let inherited = entries.iter().filter(|entry| !entry.is_local()).map(|entry| Node::leaf(&entry.element.name, entry.value()));
-        inherited.chain([entry]).for_each(|entry| edits.add_to_plugin(model, plugin, &format!("configuration/{list}"), entry));
+        let inherited = entries
+            .iter()
+            .filter(|entry| !entry.is_local())
+            .map(|entry| Node::leaf(&entry.element.name, entry.value()));
+        inherited
+            .chain([entry])
+            .for_each(|entry| edits.add_to_plugin(model, plugin, &format!("configuration/{list}"), entry));
     }
 }
 

@@ -60,7 +60,9 @@ fn a_number_that_is_no_level_stays() {
 #[test]
 fn a_check_of_the_jdk_in_a_parent_outside_the_project_is_overridden_in_its_execution() {
     let execution = |range| {
-        format!("<executions><execution><id>jdk</id><configuration><rules><requireJavaVersion><version>{range}</version></requireJavaVersion></rules></configuration></execution></executions>")
+        format!(
+            "<executions><execution><id>jdk</id><configuration><rules><requireJavaVersion><version>{range}</version></requireJavaVersion></rules></configuration></execution></executions>"
+        )
     };
     let enforcer = plugin("org.apache.maven.plugins:maven-enforcer-plugin:3.0.0", &execution("[1.8,1.9)"));
     let outcome = planned(&Fixture::new().published("far:parent:1", &enforcer).pom(&parent("far:parent:1")));
