@@ -56,6 +56,8 @@ pub enum Remedy {
     Configure { plugin: String, setting: String, value: String },
     /// Adds an entry to a plugin's list, such as `ignores/ignore`.
     List { plugin: String, setting: String, value: String },
+    /// Removes the entries of this name and value from a plugin's lists.
+    Unlist { plugin: String, setting: String, value: String },
     /// Gives a plugin's setting another name.
     RenameSetting { plugin: String, from: String, to: String },
     /// Removes settings of a plugin.
@@ -160,6 +162,7 @@ impl Remedy {
             Self::Remove(artifacts) => dependencies::remove(case, artifacts),
             Self::Configure { plugin, setting, value } => settings::configure(case, plugin, setting, &case.fill(value)),
             Self::List { plugin, setting, value } => settings::list(case, plugin, setting, &case.fill(value)),
+            Self::Unlist { plugin, setting, value } => settings::unlist(case, plugin, setting, &case.fill(value)),
             Self::RenameSetting { plugin, from, to } => settings::rename(case, plugin, from, to),
             Self::DropSettings { plugin, names } => settings::drop_named(case, plugin, names),
             Self::TestFlag(flag) => flags::for_tests(case, &case.fill(flag)),

@@ -29,6 +29,16 @@ pub fn list(case: &Case, plugin: &str, setting: &str, value: &str) -> Changes {
     })
 }
 
+pub fn unlist(case: &Case, plugin: &str, setting: &str, value: &str) -> Changes {
+    // A URL is the same with either scheme, and with or without its last slash.
+    let bare = |text: &str| text.rsplit("://").next().unwrap_or(text).trim_end_matches('/').to_owned();
+    case.edit_poms(|edits, _, model| {
+        let entries = model.plugin(plugin).flat_map(Place::descendants).filter(|entry| entry.element.name == setting);
+        entries.filter(|entry| bare(&model.expand(entry.value())) == bare(value)).for_each(|entry| edits.remove(entry));
+        Ok(())
+    })
+}
+
 /// Adds `entry` to a plugin's `list`, unless its values show that it `is_there`.
 pub fn add_entry<'a>(
     edits: &mut Edits<'a>,
