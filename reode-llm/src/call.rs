@@ -48,7 +48,7 @@ pub(crate) fn run(model: Model, mut request: Request<'_>, restarts: bool) -> imp
             };
             let fold = tab.close(failure.as_ref());
             let shown = fold.has_output();
-            let error = match failure.map_or_else(|| fold.finish(&model, adjustments), Err) {
+            let error = match failure.map_or_else(|| fold.finish(&model, adjustments, retried), Err) {
                 Ok(reply) => {
                     yield Event::Done(Box::new(reply));
                     break;

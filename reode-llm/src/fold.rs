@@ -73,7 +73,7 @@ impl Fold {
         Ok(())
     }
 
-    pub(crate) fn finish(self, model: &Model, adjustments: Vec<Adjustment>) -> Result<Reply> {
+    pub(crate) fn finish(self, model: &Model, adjustments: Vec<Adjustment>, retries: u32) -> Result<Reply> {
         let stop = match (self.stop.ok_or(Error::Incomplete)?, self.calls.is_empty()) {
             (Stop::EndTurn, false) => Stop::ToolUse,
             (Stop::ToolUse, true) => {
@@ -90,6 +90,7 @@ impl Fold {
             usage: self.usage.unwrap_or_default(),
             cost: self.usage.zip(model.profile().price.as_ref()).map(|(usage, price)| price.cost(usage)),
             adjustments,
+            retries,
         };
         let last = self.calls.len().saturating_sub(1);
         for (index, (place, call)) in self.calls.into_iter().enumerate() {

@@ -71,6 +71,9 @@ pub struct Reply {
     pub cost: Option<Usd>,
     /// Where the call differed from the request.
     pub adjustments: Vec<Adjustment>,
+    /// How often the call was sent again after a transient fault.
+    #[serde(default)]
+    pub retries: u32,
 }
 
 impl Reply {

@@ -118,12 +118,15 @@ impl fmt::Display for Limit {
     }
 }
 
-/// How often things happened in a run. A transport retry happens inside one reply, and uses up none of these.
+/// How often things happened in a run. No kind of repetition uses up the limit of another.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Counts {
     /// Replies of the agent's model.
     pub replies: u32,
+    /// Times that one of those was asked for again after a transient fault.
+    #[serde(default)]
+    pub transport_retries: u32,
     /// Rounds of tool calls. A submission that is judged is none.
     pub tool_rounds: u32,
     /// Answers that were rejected and asked for again.

@@ -136,6 +136,7 @@ pub(crate) enum Change {
         tokens: u64,
         flaw: Option<Flaw>,
     },
+    Resent(u32),
     Checked {
         call: usize,
         kind: Kind,
@@ -207,6 +208,7 @@ impl Agent {
             Change::Compacted { summary, kept_from } => self.compact(&summary, kept_from),
             Change::Overflow { window } => (self.window, self.overflows) = (Some(window), self.overflows + 1),
             Change::Reply { message, tokens, flaw } => self.open(message, tokens, flaw),
+            Change::Resent(times) => self.counts.transport_retries += times,
             Change::Checked { call, kind, status } => {
                 self.with_call(call, |call| (call.kind, call.status) = (kind, status))
             }

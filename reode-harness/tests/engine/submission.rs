@@ -108,7 +108,7 @@ async fn transport_retries_tool_rounds_and_quality_retries_are_counted_apart() {
     let agent = agent.transport_retries(1).max_rounds(1).quality_retries(1).build().unwrap();
     let Outcome { end, counts, .. } = agent.run("Add").await.unwrap();
     assert_eq!(end, End::Accepted(Total { total: 120 }));
-    assert_eq!((script.requests().len(), counts.replies, counts.tool_rounds, counts.quality_retries), (6, 3, 1, 1));
+    assert_eq!((counts.transport_retries, counts.replies, counts.tool_rounds, counts.quality_retries), (3, 3, 1, 1));
 }
 
 #[tokio::test]

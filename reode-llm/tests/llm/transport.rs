@@ -114,3 +114,11 @@ async fn a_chunk_reaches_the_caller_without_waiting_for_the_next() {
     stream.try_next().await.unwrap();
     assert_eq!(stream.try_next().await, Ok(Some(Chunk::Text("Hel".into()))));
 }
+
+#[tokio::test]
+async fn a_reply_says_how_often_its_call_was_sent_again() {
+    let busy = || reode_llm::Turn::error(Error::Incomplete);
+    let model = hasty(reode_llm::Script::new([busy(), "One".into(), "Two".into()]).model());
+    assert_eq!(model.complete("Hi").await.unwrap().retries, 1);
+    assert_eq!(model.complete("Hi").await.unwrap().retries, 0);
+}

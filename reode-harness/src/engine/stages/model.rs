@@ -88,6 +88,7 @@ fn replied(reply: Reply, broken: Option<(String, String)>) -> Vec<Change> {
     let tokens = if reply.usage.prompt_tokens() > 0 { reply.usage.total_tokens() } else { 0 };
     let full = (reply.stop == Stop::ContextWindow && tokens > 0).then_some(Change::Overflow { window: tokens });
     let mut changes = Vec::with_capacity(2);
+    changes.extend((reply.retries > 0).then_some(Change::Resent(reply.retries)));
     changes.push(Change::Reply { message: reply.into(), tokens, flaw });
     changes.extend(full);
     changes
