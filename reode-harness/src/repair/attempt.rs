@@ -42,7 +42,7 @@ impl Repairer {
         failure: &Verification,
         learnings: &str,
     ) -> Result<(Trial, Option<Verification>), RepairError> {
-        let model = self.architect.as_ref().filter(|_| fixer != Fixer::Model).unwrap_or(&self.engineer);
+        let model = self.model(fixer);
         let (account, bench) = (Budget::unlimited(), Bench::new(project).await?);
         let mut trial = Trial {
             fixer,

@@ -176,6 +176,11 @@ impl Repairer {
         roles.try_for_each(|model| self.charged(model, &Budget::unlimited()).map(drop))
     }
 
+    /// The model that makes the attempts of `fixer`.
+    pub fn model(&self, fixer: Fixer) -> &Model {
+        self.architect.as_ref().filter(|_| fixer != Fixer::Model).unwrap_or(&self.engineer)
+    }
+
     fn charged(&self, model: &Model, account: &Budget) -> reode_llm::Result<Model> {
         self.budget.iter().chain([account]).try_fold(model.clone(), Model::with_budget)
     }
