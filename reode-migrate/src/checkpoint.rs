@@ -16,7 +16,7 @@ use crate::tree::{self, Tree};
 /// How long an interrupted run is kept.
 const KEPT_FOR: Duration = Duration::from_secs(14 * 24 * 3600);
 /// What an interrupted run leaves for the next.
-const LASTING: [&str; 4] = ["inputs.json", "journal.db", "journal.db-wal", "journal.db-shm"];
+const LASTING: [&str; 5] = ["inputs.json", "journal.db", "spent.json", "journal.db-wal", "journal.db-shm"];
 
 /// All that a run's result depends on. A run continues only if none of it has changed.
 #[derive(PartialEq, Eq, Serialize, Deserialize)]
@@ -30,6 +30,8 @@ pub struct Inputs {
 impl Inputs {
     pub fn new(snapshot: &Tree, options: &Options, out: &Path) -> Result<Self, Error> {
         let Options { target, from, allowed_hosts, isolation, timeout, jakarta, openrewrite, recipes, .. } = options;
+        // Not the budget, so that a run can be continued with more.
+        let models = &options.models;
         let mut files = Sha256::new();
         for entry in tree::sources(snapshot.root()) {
             let entry = entry?;
@@ -49,7 +51,7 @@ impl Inputs {
         Ok(Self {
             version: format!("{} {built:?}", env!("CARGO_PKG_VERSION")),
             options: format!(
-                "{target} {from:?} {settings} {allowed_hosts:?} {isolation} {timeout:?} {jakarta} {openrewrite} {recipes:?} {out:?}"
+                "{target} {from:?} {settings} {allowed_hosts:?} {isolation} {timeout:?} {jakarta} {openrewrite} {recipes:?} {models:?} {out:?}"
             ),
             project: format!("{:x}", files.finalize()),
         })
@@ -103,6 +105,11 @@ impl RunFolder {
 
     pub fn journal(&self) -> PathBuf {
         self.path.join(LASTING[1])
+    }
+
+    /// The file that says what models have cost.
+    pub fn ledger(&self) -> PathBuf {
+        self.path.join(LASTING[2])
     }
 
     /// Takes over the journal of an interrupted run with the same `inputs`, and clears away the project's other dead

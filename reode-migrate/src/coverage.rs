@@ -5,16 +5,16 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Error;
 use crate::maven::{self, Conditions, Folders, Maven, Order, tool};
-use crate::openrewrite;
 use crate::pom::Artifact;
 use crate::project::Project;
 use crate::rules::Step;
 use crate::text::head;
 use crate::workspace::Workspace;
+use crate::{model_fix, openrewrite};
 
 const RULE: &str = "coverage-fell";
 /// The steps whose edits nobody has foreseen.
-const FREE_HANDS: [&str; 2] = [openrewrite::RULE, "model"];
+const FREE_HANDS: [&str; 2] = [openrewrite::RULE, model_fix::RULE];
 /// The share of its old value by which coverage may fall, in per cent.
 const TOLERANCE: u128 = 5;
 /// It reads the class files of every target.

@@ -92,6 +92,9 @@ pub enum Error {
     /// Two of a batch's projects would share an out folder.
     #[error("{0} and {1} would get the same name; leave one of them out")]
     SameName(String, String),
+    /// A model cannot be used, or its provider refused for good.
+    #[error("{0}")]
+    Model(String),
     /// The integrity rules could not be checked.
     #[error("the integrity rules could not be checked: {0}")]
     Unjudged(String),

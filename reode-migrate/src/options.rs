@@ -7,7 +7,8 @@ use sha2::{Digest, Sha256};
 use tokio::runtime::{Handle, RuntimeFlavor};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Error, Progress, Recipe, Target};
+use crate::model_fix::Models;
+use crate::{Budget, Error, Progress, Recipe, Roles, Target};
 
 /// How to run. Start from [`Options::new`] and set the fields that you need.
 #[derive(Clone, Debug)]
@@ -38,6 +39,10 @@ pub struct Options {
     pub openrewrite: bool,
     /// More recipes to run before the rules. None by default.
     pub recipes: Vec<Recipe>,
+    /// The models that fix what the rules leave. None by default.
+    pub models: Roles,
+    /// What they may spend. Clones share it, and so do the projects of a batch. No limit by default.
+    pub budget: Option<Budget>,
     /// Where progress goes. Nowhere by default.
     pub progress: Progress,
     /// Ends the run and its processes, with [`Error::Cancelled`](crate::Error::Cancelled).
@@ -60,6 +65,8 @@ impl Options {
             jakarta: false,
             openrewrite: false,
             recipes: Vec::new(),
+            models: Roles::default(),
+            budget: None,
             progress: Progress::default(),
             cancel: CancellationToken::new(),
         }
@@ -75,7 +82,7 @@ impl Options {
                 "--jakarta needs Java 17 or later, as Spring 6 does; choose a later target".into(),
             ));
         }
-        Ok(())
+        Models::open(self, PathBuf::new()).map(drop)
     }
 
     /// The settings file that is in force.

@@ -28,6 +28,18 @@ pub struct Scratch {
     folder: PathBuf,
 }
 
+impl Scratch {
+    /// Makes the copy's files those of `tree`, whatever was done to them.
+    pub fn reset(&self, tree: &Tree) -> Result<(), Error> {
+        for entry in fs::read_dir(&self.project).at(&self.project)?.flatten().filter(|it| it.file_name() != ".git") {
+            if fs::remove_file(entry.path()).is_err() {
+                checkpoint::remove(&entry.path());
+            }
+        }
+        write(tree, &self.project)
+    }
+}
+
 impl Drop for Scratch {
     fn drop(&mut self) {
         checkpoint::remove(&self.folder);

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
-use reode_migrate::{CancellationToken, Isolation, Options, Progress, Recipe, Target};
+use reode_migrate::{Budget, CancellationToken, Isolation, Limit, Options, Progress, Recipe, Target, Usd};
 
 // How projects are built and judged.
 #[derive(Args)]
@@ -63,11 +63,30 @@ pub struct Means {
     /// Run this OpenRewrite recipe first: NAME, or GROUP:ARTIFACT:VERSION:NAME
     #[arg(long, value_name = "RECIPE")]
     recipe: Vec<Recipe>,
+    /// The model that fixes what the rules leave, such as glm-5; your source goes to its provider
+    #[arg(long, value_name = "M", env = "REODE_MODEL")]
+    model: Option<String>,
+    /// The model that takes over after two attempts that fail
+    #[arg(long, value_name = "M", env = "REODE_ESCALATION_MODEL")]
+    escalate_to: Option<String>,
+    /// A model that judges each attempt's edits
+    #[arg(long, value_name = "M")]
+    reviewer: Option<String>,
+    /// A model that analyses the evidence, and summarises long attempts
+    #[arg(long, value_name = "M")]
+    scout: Option<String>,
+    /// The most dollars that all models may cost, for all projects together
+    #[arg(long, value_name = "USD")]
+    budget: Option<Usd>,
 }
 
 impl Means {
     pub fn add_to(self, mut options: Options) -> Options {
         (options.jakarta, options.openrewrite, options.recipes) = (self.jakarta, self.openrewrite, self.recipe);
+        let (models, named) = (&mut options.models, |name: Option<String>| name.filter(|name| !name.is_empty()));
+        (models.engineer, models.architect) = (named(self.model), named(self.escalate_to));
+        (models.reviewer, models.scout) = (named(self.reviewer), named(self.scout));
+        options.budget = self.budget.map(|dollars| Budget::new(Limit::Money(dollars)));
         options
     }
 }

@@ -98,7 +98,7 @@ pub(super) fn abridge(detail: &str) -> String {
 }
 
 /// Takes out what differs between two runs with the same fault: paths, times, line numbers and addresses.
-pub(super) fn normalise(message: &str) -> String {
+pub fn normalise(message: &str) -> String {
     static NOISE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(^|[\s(\[:'=])/[^\s:]*/|@[0-9a-f]+\b|0x[0-9a-f]+|\d+"));
     NOISE.replace_all(message, "$1").into_owned()
 }

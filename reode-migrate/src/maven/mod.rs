@@ -14,9 +14,9 @@ mod toolchain;
 
 pub use build::{Build, Built, Folders, copy_for_build, is_source};
 pub use classes::Classes;
-pub use diagnostic::{Diagnostic, DiagnosticKind, fingerprint};
+pub use diagnostic::{Diagnostic, DiagnosticKind, fingerprint, normalise};
 pub use goals::Goal;
 pub use order::{Conditions, Order};
 pub use reports::{TestOutcome, TestResult, forgive, lost, newly_failing};
 pub use runner::{Maven, tool};
-pub use stage::joined;
+pub use stage::{Stage, joined};

@@ -2,15 +2,17 @@
 
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use futures::future::{join_all, try_join_all};
-use reode_tools::{Command, Guarantee, Output, Sandbox, SandboxBuilder};
+use reode_tools::{Bash, Command, Guarantee, Output, Sandbox, SandboxBuilder};
 use tokio_util::sync::CancellationToken;
 
 use super::Maven;
 use crate::database::{Database, Server};
-use crate::error::Error;
+use crate::error::{At, Error};
 use crate::hosts::Grants;
 use crate::project::Project;
 use crate::workspace::Scratch;
@@ -63,9 +65,35 @@ impl Maven {
         variables.extend((!for_jvms.is_empty()).then(|| ("JAVA_TOOL_OPTIONS", for_jvms.join(" ").into())));
         Ok(Stage { sandbox, variables, cancel: options.cancel.clone(), grants, servers })
     }
+
+    /// A stage for a shell, in which `mvn` finds the mirror.
+    pub async fn shell_stage(&self, project: &Project, scratch: &Scratch) -> Result<Stage, Error> {
+        const MVN: &str = r#"#!/bin/sh
+exec "$MAVEN_HOME/bin/mvn" --batch-mode --no-transfer-progress --settings "$HOME/settings.xml" \
+    --global-settings "$HOME/settings.xml" -Dmaven.repo.local="$HOME/.m2/repository" "$@"
+"#;
+        let (mvn, settings) = (scratch.tools.join("mvn"), scratch.home.join("settings.xml"));
+        fs::write(&mvn, MVN).and_then(|()| fs::set_permissions(&mvn, Permissions::from_mode(0o755))).at(&mvn)?;
+        fs::write(&settings, self.mirror.settings_xml()).at(&settings)?;
+        let mut stage = self.stage(project, scratch, &[], &[]).await?;
+        for (_, path) in stage.variables.iter_mut().filter(|(name, _)| *name == "PATH") {
+            *path = joined("", &[scratch.tools.clone(), path.clone().into()], ":");
+        }
+        stage.variables.extend([("MAVEN_HOME", self.maven.home.clone().into()), ("MAVEN_SKIP_RC", "true".into())]);
+        Ok(stage)
+    }
 }
 
 impl Stage {
+    pub fn sandbox(&self) -> &Sandbox {
+        &self.sandbox
+    }
+
+    /// The tool `run_bash`, whose commands find the JDK.
+    pub fn bash(&self) -> Bash {
+        self.variables.iter().fold(self.sandbox.bash(), |bash, (name, value)| bash.env(name, value))
+    }
+
     /// A command that finds the JDK, and ends when the run is cancelled.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let command = Command::new(program).cancel_on(self.cancel.clone()).output_limit(LOG_LIMIT);

@@ -12,6 +12,7 @@ use super::validate::LEAST_PATIENCE;
 use crate::error::Error;
 use crate::level::Level;
 use crate::maven::Order;
+use crate::model_fix::Question;
 use crate::openrewrite;
 use crate::progress::count;
 use crate::project::{Project, Reported};
@@ -20,10 +21,10 @@ use crate::tree::Tree;
 
 /// The JDKs that build untouched projects.
 pub const OWN_JDKS: [Level; 4] = [8, 11, 17, 21];
-/// Under this clarity, Maven is asked.
+/// Under this clarity, Maven is asked, and then a model.
 const CLEAR_ENOUGH: f64 = 0.3;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Analysis {
     pub level: Level,
     pub jdk: Level,
@@ -31,9 +32,10 @@ pub struct Analysis {
     pub clarity: f64,
     pub risks: Vec<Risk>,
     pub reported: Reported,
+    pub questions: Vec<Question>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Assessment {
     pub analysis: Analysis,
     pub baseline: Baseline,
@@ -53,8 +55,14 @@ impl Session {
             project = self.untouched(jdk, &reported)?;
         }
         let (level, jdk) = (project.level(), self.own_jdk(&project)?);
-        let analysis =
-            Analysis { level, jdk, clarity: clarity(&project)?, risks: rules::risks(&self.book, &project)?, reported };
+        let analysis = Analysis {
+            level,
+            jdk,
+            clarity: clarity(&project)?,
+            risks: rules::risks(&self.book, &project)?,
+            reported,
+            questions: Vec::new(),
+        };
         let (modules, risks) = (project.built().count(), analysis.risks.len());
         self.options.progress.say(format!(
             "Java {level}, {}, {}, clarity {:.2}",
@@ -77,7 +85,10 @@ impl Session {
 
     /// `upgraded` is what `verify` judges. Without it, the early build is of what the plan makes.
     pub async fn assess(self: &Arc<Self>, early: &Early, upgraded: Option<Tree>) -> Result<Assessment, Error> {
-        let analysis = self.analyse().await?;
+        let mut analysis = self.analyse().await?;
+        if let Some(models) = self.models.as_ref().filter(|_| analysis.clarity < CLEAR_ENOUGH && upgraded.is_none()) {
+            analysis.questions = self.question(models, &*self.original(&analysis)?, &analysis.risks).await?;
+        }
         let is_foreseeable = upgraded.is_some() || openrewrite::chain(&self.options).is_empty();
         let (session, original) = (self.clone(), self.original(&analysis)?);
         let proof = async move {

@@ -1,8 +1,9 @@
-//! Applies the rule book to what the last build showed, or gives up.
+//! Applies the rule book to what the last build showed, and then hands over to a model or gives up.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
-use reode_harness::{Attempt, Fixer, Means, Move, next_move};
+use reode_harness::{Attempt, Fixer, Means, Move, Stop, next_move};
 
 use super::session::Session;
 use super::state::{Migration, Update};
@@ -13,7 +14,7 @@ use crate::project::Project;
 use crate::rules::{self, Draft, Step};
 use crate::{openrewrite, pins};
 
-/// The most builds on the target JDK.
+/// The most builds on the target JDK before any model is asked.
 pub const MAX_ATTEMPTS: usize = 15;
 
 /// The most ways in a row that may turn out to have been built already.
@@ -27,7 +28,12 @@ pub struct Way {
 }
 
 impl Session {
-    pub async fn fix(&self, migration: &Migration) -> Result<Update, Error> {
+    pub async fn fix(self: &Arc<Self>, migration: &Migration) -> Result<Update, Error> {
+        let by_rules = &migration.attempts[..migration.first_by_model().unwrap_or(migration.attempts.len())];
+        let (best, _) = best(by_rules).ok_or_else(|| Error::Bug("fix ran before validate".into()))?;
+        if let Some(models) = self.models.as_ref().filter(|_| by_rules.len() < migration.attempts.len()) {
+            return self.fix_with_models(models, migration, best).await;
+        }
         let way = self.next_way(migration)?.or_else(|| self.best_way_again(migration));
         // Rules cannot go in circles, since each step and each withdrawal happens once. So their errors are always news.
         let past: Vec<_> =
@@ -40,15 +46,19 @@ impl Session {
                 self.transform(&steps, &migration.steps)?;
                 Ok(Update::Fixed { steps, withdrawn })
             }
-            (Move::GiveUp(why), _) => {
-                let (attempt, best) =
-                    best(&migration.attempts).ok_or_else(|| Error::Bug("fix ran before validate".into()))?;
-                self.options.progress.say(format!("stopping, because {why}"));
-                self.transform(&best.steps, &best.steps)?;
-                Ok(Update::GaveUp { why, attempt })
-            }
+            (Move::GiveUp(why), _) => match &self.models {
+                Some(models) => self.fix_with_models(models, migration, best).await,
+                None => self.give_up(migration, why, best),
+            },
             (other, _) => Err(Error::Bug(format!("the repair loop chose {other:?}"))),
         }
+    }
+
+    /// Goes back to `attempt`, and ends there.
+    pub fn give_up(&self, migration: &Migration, why: Stop, attempt: usize) -> Result<Update, Error> {
+        let steps = &migration.attempts[attempt].steps;
+        self.options.progress.say(format!("stopping, because {why}"));
+        self.transform(steps, steps).map(|()| Update::GaveUp { why, attempt })
     }
 
     /// What to build next, if the book has anything left to try.

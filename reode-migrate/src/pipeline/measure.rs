@@ -3,6 +3,9 @@
 use std::collections::BTreeSet;
 use std::fs;
 
+use reode_harness::Stop;
+use reode_llm::Usd;
+
 use super::assess::Assessment;
 use super::session::Session;
 use super::startup::Started;
@@ -13,9 +16,10 @@ use crate::error::{At, Error};
 use crate::hosts;
 use crate::integrity::{self, Integrity};
 use crate::maven::{self, Build, TestResult};
+use crate::model_fix;
 use crate::patch::Patch;
 use crate::project::Project;
-use crate::report::{self, Attempt, BuildSummary, Change, Readiness, Report, Tests, Verdict};
+use crate::report::{self, Attempt, AttemptResult, BuildSummary, Change, Readiness, Report, Tests, Verdict};
 use crate::rules::Step;
 use crate::startup::Startup;
 use crate::tree::Tree;
@@ -35,20 +39,8 @@ impl Session {
         let before = self.original(analysis)?;
         let after = before.reopen(upgraded.clone(), target.level())?;
 
-        let compiled: BTreeSet<_> = build.classes.sources.iter().collect();
-        let not_compiled = baseline
-            .classes
-            .sources
-            .iter()
-            .filter(|source| build.succeeded && !compiled.contains(source) && !before.is_test(source));
-        let Integrity { mut violations, forced_out } =
-            integrity::judge(target, &before, &after, recorded, not_compiled.cloned().collect())?;
-        let is_proven = violations.is_empty() && diagnostics.is_empty() && baseline.passed() > 0;
-        let mut coverage = None;
-        if is_proven && coverage::freely_edited(&migration.steps).next().is_some() {
-            coverage = Some(self.coverage(assessment, &after).await?);
-        }
-        violations.extend(coverage.and_then(|coverage| coverage.violation(&migration.steps)));
+        let (Integrity { violations, forced_out }, coverage) =
+            self.integrity(assessment, migration.current()?, &after, recorded).await?;
         let verdict = match () {
             () if !violations.is_empty() => Verdict::Rejected,
             () if !diagnostics.is_empty() => Verdict::Failed,
@@ -62,8 +54,7 @@ impl Session {
         };
         let starts_before =
             assessment.baseline.applications.iter().filter(|_| !assessment.baseline.reused).map(|it| &it.start);
-        let starts_after =
-            migration.attempts.iter().flat_map(|attempt| &attempt.startups).flat_map(|check| &check.after);
+        let starts_after = migration.built().flat_map(|attempt| &attempt.startups).flat_map(|check| &check.after);
 
         let (patch, file) = (Patch::between(&self.snapshot, upgraded)?, self.workspace.out().join("patch.diff"));
         fs::write(&file, &patch.bytes).at(&file)?;
@@ -97,7 +88,8 @@ impl Session {
             readiness: Readiness::of(&before, &after, &migration.steps)?,
             sandbox: build.guarantees.iter().map(ToString::to_string).collect(),
             seconds: self.seconds(),
-            cost_usd: Some(0.0),
+            cost_usd: self.models.as_ref().map_or(Some(0.0), |models| models.spent().cost.map(Usd::dollars)),
+            questions: analysis.questions.clone(),
             flaky_tests: flaky.iter().cloned().collect(),
             failing_goals: baseline.failing_goals.clone(),
             databases: assessment.baseline.conditions.databases.iter().map(ToString::to_string).collect(),
@@ -108,11 +100,41 @@ impl Session {
             startup_seconds: starts_before.chain(starts_after).map(|start| start.seconds).fold(0.0, |sum, it| sum + it),
             coverage,
             baseline_reused: assessment.baseline.reused,
-            // What `verify` judged is not among them.
-            inputs: recorded.map(|_| self.inputs.digest()).unwrap_or_default(),
+            // What `verify` judged is not among them, nor is a budget or a provider that gave out.
+            inputs: recorded
+                .filter(|_| verdict.is_success() || !was_cut_short(migration))
+                .map(|_| self.inputs.digest())
+                .unwrap_or_default(),
         };
         report.write()?;
         Ok(report)
+    }
+
+    /// Holds `after`, which `validation` built, to every integrity rule.
+    pub async fn integrity(
+        &self,
+        assessment: &Assessment,
+        Validation { steps, build, diagnostics, .. }: &Validation,
+        after: &Project,
+        recorded: Option<&Tree>,
+    ) -> Result<(Integrity, Option<Coverage>), Error> {
+        let (before, baseline) = (self.original(&assessment.analysis)?, &assessment.baseline.build);
+        let compiled: BTreeSet<_> = build.classes.sources.iter().collect();
+        let is_left_out = |source: &&String| build.succeeded && !compiled.contains(source) && !before.is_test(source);
+        let not_compiled = baseline.classes.sources.iter().filter(is_left_out).cloned().collect();
+        let mut integrity = integrity::judge(self.options.target, &before, after, recorded, not_compiled)?;
+        let is_proven = integrity.violations.is_empty() && diagnostics.is_empty() && baseline.passed() > 0;
+        if !is_proven || coverage::freely_edited(steps).next().is_none() {
+            return Ok((integrity, None));
+        }
+        let mut last = self.last_coverage.lock().await;
+        let coverage = match last.take().filter(|(measured, _)| measured == steps) {
+            Some((_, coverage)) => coverage,
+            None => self.coverage(assessment, after).await?,
+        };
+        *last = Some((steps.clone(), coverage));
+        integrity.violations.extend(coverage.violation(steps));
+        Ok((integrity, Some(coverage)))
     }
 
     /// It takes two more builds, so that the agent has no part in the proof.
@@ -136,6 +158,11 @@ impl Session {
     }
 }
 
+fn was_cut_short(migration: &Migration) -> bool {
+    migration.stop.is_some_and(|(why, _)| why == Stop::OutOfBudget)
+        || migration.attempts.iter().flat_map(|attempt| &attempt.trial).any(|trial| trial.interrupted.is_some())
+}
+
 fn summary(build: &Build) -> BuildSummary {
     BuildSummary { jdk: build.jdk, succeeded: build.succeeded, seconds: build.seconds, log: build.log.clone() }
 }
@@ -144,13 +171,23 @@ fn attempts(validations: &[Validation]) -> Vec<Attempt> {
     let missing_in = |steps: &[Step], other: &[Step]| {
         steps
             .iter()
-            .filter(|step| !other.iter().any(|other| other.reason == step.reason))
+            .filter(|step| step.rule != model_fix::RULE && !other.iter().any(|other| other.reason == step.reason))
             .map(|step| step.rule.clone())
             .collect()
     };
     let earlier = std::iter::once(&[][..]).chain(validations.iter().map(|validation| &validation.steps[..]));
     let attempt = |(now, earlier): (&Validation, &[Step])| Attempt {
-        model: None,
+        model: now.trial.as_ref().map(|trial| trial.model.clone()),
+        hypothesis: now.trial.as_ref().map(|trial| trial.hypothesis.clone()),
+        edits: now.trial.iter().flat_map(|trial| trial.edits.clone()).collect(),
+        result: Some(match &now.trial {
+            Some(trial) if !trial.violations.is_empty() => AttemptResult::RolledBack,
+            _ if now.diagnostics.is_empty() => AttemptResult::Passed,
+            _ => AttemptResult::Failed,
+        }),
+        violations: now.trial.iter().flat_map(|trial| trial.violations.clone()).collect(),
+        interrupted: now.trial.as_ref().and_then(|trial| trial.interrupted.clone()),
+        cost_usd: now.trial.as_ref().map_or(Some(0.0), |trial| trial.spent.cost.map(Usd::dollars)),
         rules: missing_in(&now.steps, earlier),
         withdrawn: missing_in(earlier, &now.steps),
         build: summary(&now.build),

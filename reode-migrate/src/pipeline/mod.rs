@@ -17,13 +17,15 @@ use std::sync::Arc;
 
 use reode_graph::{Context, END, EventKind, Graph, Journal, RunError, START};
 
-use self::assess::{Analysis, Assessment};
+use self::assess::Analysis;
+pub use self::assess::Assessment;
 use self::early::Early;
-use self::session::Session;
-pub use self::session::project_folder;
-use self::state::{Migration, Update};
+pub use self::session::{Session, project_folder};
+pub use self::state::{Migration, Update};
+pub use self::validate::Validation;
 use crate::checkpoint::Earlier;
 use crate::error::Error;
+use crate::model_fix::{self, Models};
 use crate::options::Options;
 use crate::progress::count;
 use crate::report::{Change, Plan, Report};
@@ -48,7 +50,7 @@ pub enum Then {
 pub async fn upgrade(project: &Path, options: &Options, then: Then) -> Result<Report, Error> {
     let session = Arc::new(Session::open(project, options).await?);
     let migration = run(&session).await.inspect_err(|error| {
-        if matches!(error, Error::Cancelled | Error::Repository(_)) {
+        if matches!(error, Error::Cancelled | Error::Repository(_) | Error::Model(_)) {
             session.workspace.folder.keep();
         }
     })?;
@@ -110,6 +112,7 @@ pub async fn verify(before: &Path, after: &Path, options: &Options) -> Result<Re
 async fn run(session: &Arc<Session>) -> Result<Migration, Error> {
     let Session { workspace, options, inputs, .. } = &**session;
     let earlier = workspace.folder.adopt(inputs)?;
+    session.models.iter().try_for_each(Models::restore)?;
     let journal = Journal::sqlite(workspace.folder.journal()).await.map_err(RunError::from)?;
     let early = Arc::new(Early::default());
     let durable = graph(session, &early)?.durable(&journal, "upgrade");
@@ -167,7 +170,10 @@ fn graph(session: &Arc<Session>, early: &Arc<Early>) -> Result<Graph<Migration>,
     });
     let (s, e) = (session.clone(), early.clone());
     let validate = g.node("validate", async move |m: Context<Migration>| -> Outcome {
-        let attempt = s.validate(m.assessment()?, s.tree_after(&m.steps)?, m.steps.clone(), &m.attempts, &e).await?;
+        let attempt = match &m.tried {
+            Some(tried) => s.validate_tried(&m, tried).await?,
+            None => s.validate(m.assessment()?, s.tree_after(&m.steps)?, m.steps.clone(), &m.attempts, &e).await?,
+        };
         Ok(Update::Validated(Box::new(attempt)))
     });
     let s = session.clone();
@@ -184,7 +190,7 @@ fn graph(session: &Arc<Session>, early: &Arc<Early>) -> Result<Graph<Migration>,
     g.from(validate).when("passes", Migration::passes, measure).otherwise(fix);
     g.from(fix).when("gives up", |m| m.stop.is_some(), measure).otherwise(validate);
     g.from(measure).to(END);
-    g.step_limit(2 * fix::MAX_ATTEMPTS as u64 + 4);
+    g.step_limit(2 * (fix::MAX_ATTEMPTS + 2 * model_fix::MAX_ATTEMPTS) as u64 + 4);
     g.build().map_err(|error| Error::Bug(error.to_string()))
 }
 
@@ -209,7 +215,7 @@ impl Session {
     }
 
     /// Makes the working copy what `steps` say, and tells of those that are not among the `known`.
-    fn transform(&self, steps: &[Step], known: &[Step]) -> Result<(), Error> {
+    pub fn transform(&self, steps: &[Step], known: &[Step]) -> Result<(), Error> {
         for step in steps.iter().filter(|step| !known.iter().any(|old| old.reason == step.reason)) {
             self.options.progress.say(format!("{}: {}", step.rule, step.reason));
         }

@@ -10,9 +10,11 @@ use reode_tools::Isolation;
 use super::assess::Analysis;
 use super::state::Migration;
 use crate::checkpoint::Inputs;
+use crate::coverage::Coverage;
 use crate::error::{At, Error};
 use crate::level::Level;
 use crate::maven::Maven;
+use crate::model_fix::Models;
 use crate::options::Options;
 use crate::out;
 use crate::pom::{Catalog, Reactor};
@@ -35,6 +37,9 @@ pub struct Session {
     pub catalog: Arc<Catalog>,
     pub book: Book,
     pub inputs: Inputs,
+    pub models: Option<Models>,
+    /// The steps whose coverage was measured last, and the result.
+    pub(super) last_coverage: tokio::sync::Mutex<Option<(Vec<Step>, Coverage)>>,
     last_read: Mutex<((Level, usize), Arc<Project>)>,
     last_prediction: Mutex<Option<Prediction>>,
     started: Instant,
@@ -76,6 +81,8 @@ impl Session {
         drop(profiles);
         Ok(Self {
             inputs: Inputs::new(&snapshot, options, workspace.out())?,
+            models: Models::open(options, workspace.folder.ledger())?,
+            last_coverage: Default::default(),
             last_read: Mutex::new(((8, 0), Arc::new(untouched))),
             project,
             options: options.clone(),
@@ -97,7 +104,7 @@ impl Session {
             .iter()
             .filter(|assessment| !assessment.baseline.reused)
             .map(|assessment| &assessment.baseline.build)
-            .chain(saved.attempts.iter().map(|attempt| &attempt.build));
+            .chain(saved.built().map(|attempt| &attempt.build));
         self.seconds_before.get_or_init(|| builds.map(|build| build.seconds).sum());
         fs::create_dir_all(self.workspace.out()).at(self.workspace.out())?;
         self.workspace.set_working_copy(&self.tree_after(&saved.steps)?)

@@ -1,12 +1,13 @@
 //! What the graph's nodes hand on.
 
 use reode_graph::State;
-use reode_harness::Stop;
+use reode_harness::{Stop, Trial};
 use serde::{Deserialize, Serialize};
 
 use super::assess::Assessment;
 use super::validate::Validation;
 use crate::error::Error;
+use crate::model_fix::Tried;
 use crate::report::Report;
 use crate::rules::Step;
 
@@ -18,6 +19,8 @@ pub struct Migration {
     /// The rules that were tried and taken back.
     pub withdrawn: Vec<String>,
     pub attempts: Vec<Validation>,
+    /// A model's attempt whose steps are in force, until it is validated.
+    pub tried: Option<Box<Tried>>,
     /// Why the loop gave up, and the attempt that it went back to.
     pub stop: Option<(Stop, usize)>,
     pub report: Option<Report>,
@@ -30,6 +33,7 @@ pub enum Update {
     Transformed(Vec<Step>),
     Validated(Box<Validation>),
     Fixed { steps: Vec<Step>, withdrawn: Vec<String> },
+    Tried { steps: Vec<Step>, tried: Box<Tried> },
     GaveUp { why: Stop, attempt: usize },
     Measured(Box<Report>),
 }
@@ -41,7 +45,12 @@ impl State for Migration {
         match update {
             Update::Assessed(assessment) => self.assessment = Some(*assessment),
             Update::Planned(steps) | Update::Transformed(steps) => self.steps = steps,
-            Update::Validated(attempt) => self.attempts.push(*attempt),
+            Update::Validated(attempt) => {
+                // They differ if a model's attempt was rolled back.
+                (self.steps, self.tried) = (attempt.steps.clone(), None);
+                self.attempts.push(*attempt);
+            }
+            Update::Tried { steps, tried } => (self.steps, self.tried) = (steps, Some(tried)),
             Update::Fixed { steps, withdrawn } => (self.steps, self.withdrawn) = (steps, withdrawn),
             Update::GaveUp { why, attempt } => {
                 self.steps = self.attempts.get(attempt).map(|attempt| attempt.steps.clone()).unwrap_or_default();
@@ -61,6 +70,16 @@ impl Migration {
     pub fn current(&self) -> Result<&Validation, Error> {
         let attempt = self.stop.map_or(self.attempts.last(), |(_, attempt)| self.attempts.get(attempt));
         attempt.ok_or_else(|| Error::Bug("a node ran before validate".into()))
+    }
+
+    /// The first attempt that a model made.
+    pub fn first_by_model(&self) -> Option<usize> {
+        self.attempts.iter().position(|attempt| attempt.trial.is_some())
+    }
+
+    /// The attempts that had a build of their own.
+    pub fn built(&self) -> impl Iterator<Item = &Validation> {
+        self.attempts.iter().filter(|attempt| attempt.trial.as_ref().is_none_or(Trial::changed))
     }
 
     pub fn passes(&self) -> bool {

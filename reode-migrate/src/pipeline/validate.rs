@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
+use reode_harness::Trial;
 use serde::{Deserialize, Serialize};
 
 use super::assess::Assessment;
@@ -20,7 +21,7 @@ use crate::tree::Tree;
 /// An upgrade's build hangs if it is silent for this long, and for twice as long as the whole baseline took.
 pub const LEAST_PATIENCE: Duration = Duration::from_secs(300);
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Validation {
     /// The steps that were built.
     pub steps: Vec<Step>,
@@ -30,6 +31,8 @@ pub struct Validation {
     pub startups: Vec<Startup>,
     /// Nothing, if it passes.
     pub diagnostics: Vec<Diagnostic>,
+    /// What a model did for it. If that changed nothing, the rest is a copy of the attempt that it started from.
+    pub trial: Option<Trial>,
 }
 
 impl Validation {
@@ -91,7 +94,7 @@ impl Session {
             [first, ..] => format!("{}: {}", count(diagnostics.len(), "problem"), head(&first.message, 200)),
         };
         self.options.progress.say(format!("JDK {target}, {:.0} s; {outcome}", build.seconds));
-        Ok(Validation { steps, build, flaky, startups, diagnostics })
+        Ok(Validation { steps, build, flaky, startups, diagnostics, trial: None })
     }
 }
 

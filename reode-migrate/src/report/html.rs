@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::{BuildSummary, Report};
+use super::{Attempt, BuildSummary, Report, dollars};
 use crate::progress::count;
 use crate::startup::{Start, Startup};
 use crate::text::head;
@@ -33,6 +33,7 @@ pub fn page(report: &Report, diff: &str) -> String {
         h2 { "Diff" }
         (patch(diff))
         (section(&format!("Risks found beforehand (clarity {:.2})", report.clarity), &report.risks))
+        (section("What a model said about the risks", &report.questions))
         h2 { "Sandbox" }
         @if report.sandbox.is_empty() { p.warn { "The builds ran with no guarantee from REODE." } } @else { (list(&report.sandbox)) }
     };
@@ -85,7 +86,7 @@ fn scorecard(report: &Report) -> Markup {
         ("Integrity", count(report.violations.len(), "violation"), Some(report.violations.is_empty())),
         ("Patch", format!("{}, +{} −{}", count(patch.files, "file"), patch.added, patch.removed), None),
         ("Time", format!("{:.0} s", report.seconds), None),
-        ("Cost", report.cost_usd.map_or_else(|| "unknown".to_owned(), |cost| format!("${cost:.2}")), None),
+        ("Cost", dollars(report.cost_usd), None),
     ];
     html! { dl { @for (name, value, good) in cards { div { dt { (name) } dd.good[good == Some(true)].bad[good == Some(false)] { (value) } } } } }
 }
@@ -170,10 +171,12 @@ fn timeline(report: &Report) -> Markup {
                     td { (number) }
                     td style="min-width: 14rem" {
                         (attempt.rules.join(", "))
+                        (by_model(attempt))
                         @if !attempt.withdrawn.is_empty() { p.warn { "withdrawn: " (attempt.withdrawn.join(", ")) } }
                     }
                     (build(&attempt.build))
                     @match &attempt.first_problem {
+                        _ if !attempt.violations.is_empty() => td { span.bad { "rolled back" } (list(&attempt.violations)) },
                         Some(first) => td { span.bad { (count(attempt.problems, "problem")) } p.quiet { (head(first, 300)) } },
                         None => td.good { "passes" },
                     }
@@ -181,6 +184,24 @@ fn timeline(report: &Report) -> Markup {
             }
         }
     }
+}
+
+fn by_model(attempt: &Attempt) -> Markup {
+    html! {
+        @if let Some(model) = &attempt.model {
+            code { (model) } ", cost " (dollars(attempt.cost_usd))
+            @if let Some(hypothesis) = &attempt.hypothesis { p { (hypothesis) } }
+            @if let Some(why) = &attempt.interrupted { p.warn { "stopped early: " (why) } }
+            @if attempt.edits.is_empty() { p.quiet { "no edits" } }
+            @for edit in attempt.edits.iter().take(SHOWN) {
+                details { summary { code { (edit.path) } } (hunks(head(&edit.diff, 20_000).lines())) }
+            }
+        }
+    }
+}
+
+fn hunks<'a>(lines: impl Iterator<Item = &'a str>) -> Markup {
+    html! { pre { @for line in lines { span.good[line.starts_with('+')].bad[line.starts_with('-')].quiet[line.starts_with('@')] { (line) } } } }
 }
 
 fn readiness(Report { readiness, .. }: &Report) -> Markup {
@@ -213,7 +234,7 @@ fn patch(diff: &str) -> Markup {
         @for file in files {
             details open {
                 summary { code { (file[1].strip_prefix("+++ b/").or(file[0].strip_prefix("--- a/")).unwrap_or(file[1])) } }
-                pre { @for line in &file[2..] { span.good[line.starts_with('+')].bad[line.starts_with('-')].quiet[line.starts_with('@')] { (line) } } }
+                (hunks(file[2..].iter().copied()))
             }
         }
         @if lines.is_empty() { p { "Nothing changed." } } @else if lines.len() == DIFF_LINES { p.quiet { "The rest is in patch.diff." } }

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{At, Error};
 use crate::progress::count;
 use crate::rules::Step;
-use crate::{Coverage, Diagnostic, DiagnosticKind, PatchSize, Risk, Startup, Target};
+use crate::{Coverage, Diagnostic, DiagnosticKind, Edit, PatchSize, Question, Risk, Startup, Target};
 
 /// The version of `report.json`'s format.
 pub const VERSION: u32 = 1;
@@ -51,6 +51,14 @@ impl fmt::Display for Verdict {
             Self::Failed => "failed",
             Self::Rejected => "rejected",
         })
+    }
+}
+
+fn dollars(cost: Option<f64>) -> String {
+    match cost {
+        None => "unknown".to_owned(),
+        Some(cost) if cost > 0.0 && cost < 0.01 => format!("${cost:.4}"),
+        Some(cost) => format!("${cost:.2}"),
     }
 }
 
@@ -133,6 +141,9 @@ pub struct Report {
     /// Line coverage, if a model or a recipe has edited source and all else holds.
     #[serde(default)]
     pub coverage: Option<Coverage>,
+    /// What a model said about the risks of a project whose clarity stayed under 0.3.
+    #[serde(default)]
+    pub questions: Vec<Question>,
     /// Whether the baseline is that of an earlier run on the same inputs.
     #[serde(default)]
     pub baseline_reused: bool,
@@ -202,7 +213,7 @@ pub struct Attempt {
     pub rules: Vec<String>,
     /// The rules that were taken back for it.
     pub withdrawn: Vec<String>,
-    /// Its build.
+    /// Its build, or that of the attempt it started from if a model left nothing changed.
     pub build: BuildSummary,
     /// How many problems were left.
     pub problems: usize,
@@ -210,6 +221,37 @@ pub struct Attempt {
     pub first_problem: Option<String>,
     /// A name for the set of them that ignores paths, times and line numbers.
     pub fingerprint: Option<String>,
+    /// How it ended. Older reports do not say.
+    #[serde(default)]
+    pub result: Option<AttemptResult>,
+    /// The root cause, as the model stated it before it edited.
+    #[serde(default)]
+    pub hypothesis: Option<String>,
+    /// What the model changed, even if that was rolled back.
+    #[serde(default)]
+    pub edits: Vec<Edit>,
+    /// Why it was rolled back.
+    #[serde(default)]
+    pub violations: Vec<Finding>,
+    /// Why the model stopped before it was done, if it did.
+    #[serde(default)]
+    pub interrupted: Option<String>,
+    /// What it cost, in US dollars; `None` if that is unknown.
+    #[serde(default)]
+    pub cost_usd: Option<f64>,
+}
+
+/// How an [`Attempt`] ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum AttemptResult {
+    /// No problem was left.
+    Passed,
+    /// Problems were left.
+    Failed,
+    /// It broke a rule, so its edits were undone.
+    RolledBack,
 }
 
 /// What an upgrade would start with. It displays as `--dry-run` prints it.

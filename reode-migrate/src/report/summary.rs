@@ -1,8 +1,9 @@
 //! Reports and plans as text for a terminal.
 
+use std::collections::BTreeSet;
 use std::fmt::{self, Display, Formatter};
 
-use super::{Plan, Report};
+use super::{Plan, Report, dollars};
 use crate::progress::{count, printable};
 use crate::text::head;
 
@@ -42,7 +43,12 @@ impl Display for Report {
             let stale = count(self.readiness.stale_jars.len(), "stale jar");
             list(f, "delete", &[format!("{stale} that would be packed into the war, such as {first}")])?;
         }
-        writeln!(f, "  time      {:.0} s, {} on JDK {to}", self.seconds, count(self.attempts.len(), "build"))?;
+        let by_models = self.attempts.iter().filter(|attempt| attempt.model.is_some()).count();
+        if by_models > 0 || self.cost_usd != Some(0.0) {
+            writeln!(f, "  models    {}, cost {}", count(by_models, "attempt"), dollars(self.cost_usd))?;
+        }
+        let builds: BTreeSet<_> = self.attempts.iter().map(|attempt| &attempt.build.log).collect();
+        writeln!(f, "  time      {:.0} s, {} on JDK {to}", self.seconds, count(builds.len(), "build"))?;
         write!(f, "  report    {}", self.out.join("report.html").display())
     }
 }

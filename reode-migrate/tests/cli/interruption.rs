@@ -23,7 +23,7 @@ fn is_running(mark: &str) -> bool {
         .any(|line| String::from_utf8_lossy(&line).contains(mark))
 }
 
-fn eventually(holds: impl Fn() -> bool) {
+pub fn eventually(holds: impl Fn() -> bool) {
     let mut tries = (0..6000).inspect(|_| thread::sleep(Duration::from_millis(50)));
     assert!(tries.any(|_| holds()), "waited five minutes");
 }

@@ -6,6 +6,7 @@ mod batch;
 mod databases;
 mod interruption;
 mod jakarta;
+mod model;
 mod recipes;
 mod rot;
 mod rules;

@@ -80,6 +80,7 @@ impl Site {
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(PROGRAM);
         command.args(arguments.split(' ')).current_dir(self.0.path()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command.env_remove("REODE_MODEL").env_remove("REODE_ESCALATION_MODEL");
         command
     }
 
