@@ -16,7 +16,7 @@ use crate::Error::Cancelled;
 use crate::batch::{Job, Row, Source, Table, saved_report};
 use crate::progress::count;
 use crate::text::head;
-use crate::{Options, out};
+use crate::{Options, Roles, out};
 
 /// The most calls at once that return promptly.
 const CALLS: usize = 16;
@@ -40,9 +40,11 @@ pub async fn run(
     jobs: Option<NonZeroUsize>,
 ) -> Result<Table, Error> {
     sources.iter().try_for_each(check_for_keys)?;
-    let (all, settings) = (Job::all(sources)?, Settings::of(options)?);
+    let all = Job::all(sources)?;
+    let settings = Settings::of(options, all.len())?;
     let queue = options.cancel.run_until_cancelled(fleet.connect()).await.ok_or(Cancelled)??;
-    let mut table = Table::create(&all, options)?;
+    // Only the workers need the models' keys.
+    let mut table = Table::create(&all, &Options { models: Roles::default(), budget: None, ..options.clone() })?;
     let place = Place::new(store, &table.out)?;
     let store = options.cancel.run_until_cancelled(Store::create(&place)).await.ok_or(Cancelled)??;
     let (calls, waits) = (Semaphore::new(CALLS), Semaphore::new(WAITS));

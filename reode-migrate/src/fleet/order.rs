@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 use super::Machine;
 use super::store::Place;
 use crate::batch::{Job, Source};
-use crate::{Error, Options, Target};
+use crate::{Budget, Error, Limit, Options, Roles, Target, Usd};
 
 /// The version of an order and of the parcel that answers it.
 const VERSION: u32 = 1;
@@ -39,6 +39,10 @@ pub struct Settings {
     jakarta: bool,
     openrewrite: bool,
     recipes: Vec<String>,
+    /// Only their names. Each worker has its own keys.
+    models: Roles,
+    /// Workers cannot share a budget, so each project has an equal part of it.
+    share: Option<Limit>,
 }
 
 /// What a worker answers. All else is in its parcel.
@@ -50,7 +54,7 @@ pub enum Receipt {
 }
 
 impl Settings {
-    pub fn of(options: &Options) -> Result<Self, Error> {
+    pub fn of(options: &Options, projects: usize) -> Result<Self, Error> {
         // Every field is named, so that a new option cannot be lost on its way to the workers.
         let Options {
             target,
@@ -61,6 +65,8 @@ impl Settings {
             jakarta,
             openrewrite,
             recipes,
+            models,
+            budget,
             settings,
             isolation,
             cores,
@@ -69,6 +75,10 @@ impl Settings {
             cancel: _,
         } = options.clone();
         let recipes = recipes.iter().map(ToString::to_string).collect();
+        let share = budget.and_then(|budget| budget.limit()).map(|limit| match (limit, projects.max(1) as u64) {
+            (Limit::Money(money), parts) => Limit::Money(Usd::from_nanos(money.nanos() / parts)),
+            (Limit::Tokens(tokens), parts) => Limit::Tokens(tokens / parts),
+        });
         let local = [
             ("--settings", settings.is_some()),
             ("--sandbox", isolation != Isolation::default()),
@@ -76,7 +86,9 @@ impl Settings {
         ];
         match local.into_iter().find(|(_, is_set)| *is_set) {
             Some((option, _)) => Err(Error::Usage(format!("with --temporal, give {option} to each worker instead"))),
-            None => Ok(Self { target, from, allowed_hosts, timeout, reuse, jakarta, openrewrite, recipes }),
+            None => {
+                Ok(Self { target, from, allowed_hosts, timeout, reuse, jakarta, openrewrite, recipes, models, share })
+            }
         }
     }
 }
@@ -97,7 +109,7 @@ impl Order {
         if self.version != VERSION {
             return Err(Error::Usage("the batch and a worker are of different releases; install the same".into()));
         }
-        let Settings { target, from, allowed_hosts, timeout, reuse, jakarta, openrewrite, recipes } =
+        let Settings { target, from, allowed_hosts, timeout, reuse, jakarta, openrewrite, recipes, models, share } =
             self.settings.clone();
         let Machine { settings, isolation, cores, progress, cancel, jobs: _ } = machine.clone();
         let (out, recipes) = (Some(out), recipes.iter().map(|recipe| recipe.parse()).collect::<Result<_, _>>()?);
@@ -110,6 +122,8 @@ impl Order {
             jakarta,
             openrewrite,
             recipes,
+            models,
+            budget: share.map(Budget::new),
             settings,
             isolation,
             cores,
@@ -151,15 +165,17 @@ mod tests {
             jakarta: true,
             openrewrite: true,
             recipes: vec!["a:b:1:c".parse().unwrap()],
+            models: Roles { engineer: Some("glm-5".into()), ..Roles::default() },
+            budget: Some(Budget::dollars(10)),
             out: Some("there".into()),
             ..Options::new("21".parse().unwrap())
         };
         let job = Job::all(vec!["/shop".parse().unwrap()]).unwrap().remove(0);
-        let order = Order::new(job, Place::new(None, out.path()).unwrap(), Settings::of(&options).unwrap());
+        let order = Order::new(job, Place::new(None, out.path()).unwrap(), Settings::of(&options, 4).unwrap());
         let mut sent = serde_json::json!(order);
         let received = Order::deserialize(&sent).unwrap().options(&machine, "there".into()).unwrap();
         let shown = |options: &Options| format!("{options:?}").split("progress").next().map(str::to_owned);
-        assert_eq!(shown(&received), shown(&options));
+        assert_eq!(shown(&received), shown(&Options { budget: Some(Budget::dollars(2.5)), ..options }));
         sent["settings"]["newer"] = true.into();
         assert!(Order::deserialize(&sent).is_err());
     }
