@@ -43,7 +43,7 @@ pub async fn run(
     let all = Job::all(sources)?;
     let settings = Settings::of(options, all.len())?;
     let queue = options.cancel.run_until_cancelled(fleet.connect()).await.ok_or(Cancelled)??;
-    // Only the workers need the models' keys.
+    // Only the workers need the models' keys, so they check the models.
     let mut table = Table::create(&all, &Options { models: Roles::default(), budget: None, ..options.clone() })?;
     let place = Place::new(store, &table.out)?;
     let store = options.cancel.run_until_cancelled(Store::create(&place)).await.ok_or(Cancelled)??;

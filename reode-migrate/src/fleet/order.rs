@@ -39,10 +39,10 @@ pub struct Settings {
     jakarta: bool,
     openrewrite: bool,
     recipes: Vec<String>,
-    /// Only their names. Each worker has its own keys.
+    /// Names only: each worker has its own keys.
     models: Roles,
-    /// Workers cannot share a budget, so each project has an equal part of it.
-    share: Option<Limit>,
+    /// This project's share of the batch's budget, since workers cannot keep one account.
+    budget: Option<Limit>,
 }
 
 /// What a worker answers. All else is in its parcel.
@@ -54,6 +54,7 @@ pub enum Receipt {
 }
 
 impl Settings {
+    /// The settings for each of so many `projects`.
     pub fn of(options: &Options, projects: usize) -> Result<Self, Error> {
         // Every field is named, so that a new option cannot be lost on its way to the workers.
         let Options {
@@ -75,9 +76,10 @@ impl Settings {
             cancel: _,
         } = options.clone();
         let recipes = recipes.iter().map(ToString::to_string).collect();
-        let share = budget.and_then(|budget| budget.limit()).map(|limit| match (limit, projects.max(1) as u64) {
-            (Limit::Money(money), parts) => Limit::Money(Usd::from_nanos(money.nanos() / parts)),
-            (Limit::Tokens(tokens), parts) => Limit::Tokens(tokens / parts),
+        let share = |amount: u64| amount / projects.max(1) as u64;
+        let budget = budget.and_then(|budget| budget.limit()).map(|limit| match limit {
+            Limit::Money(money) => Limit::Money(Usd::from_nanos(share(money.nanos()))),
+            Limit::Tokens(tokens) => Limit::Tokens(share(tokens)),
         });
         let local = [
             ("--settings", settings.is_some()),
@@ -87,7 +89,7 @@ impl Settings {
         match local.into_iter().find(|(_, is_set)| *is_set) {
             Some((option, _)) => Err(Error::Usage(format!("with --temporal, give {option} to each worker instead"))),
             None => {
-                Ok(Self { target, from, allowed_hosts, timeout, reuse, jakarta, openrewrite, recipes, models, share })
+                Ok(Self { target, from, allowed_hosts, timeout, reuse, jakarta, openrewrite, recipes, models, budget })
             }
         }
     }
@@ -109,9 +111,10 @@ impl Order {
         if self.version != VERSION {
             return Err(Error::Usage("the batch and a worker are of different releases; install the same".into()));
         }
-        let Settings { target, from, allowed_hosts, timeout, reuse, jakarta, openrewrite, recipes, models, share } =
+        let Settings { target, from, allowed_hosts, timeout, reuse, jakarta, openrewrite, recipes, models, budget } =
             self.settings.clone();
         let Machine { settings, isolation, cores, progress, cancel, jobs: _ } = machine.clone();
+        let budget = budget.map(Budget::new);
         let (out, recipes) = (Some(out), recipes.iter().map(|recipe| recipe.parse()).collect::<Result<_, _>>()?);
         Ok(Options {
             target,
@@ -123,7 +126,7 @@ impl Order {
             openrewrite,
             recipes,
             models,
-            budget: share.map(Budget::new),
+            budget,
             settings,
             isolation,
             cores,
@@ -166,16 +169,17 @@ mod tests {
             openrewrite: true,
             recipes: vec!["a:b:1:c".parse().unwrap()],
             models: Roles { engineer: Some("glm-5".into()), ..Roles::default() },
-            budget: Some(Budget::dollars(10)),
             out: Some("there".into()),
             ..Options::new("21".parse().unwrap())
         };
         let job = Job::all(vec!["/shop".parse().unwrap()]).unwrap().remove(0);
-        let order = Order::new(job, Place::new(None, out.path()).unwrap(), Settings::of(&options, 4).unwrap());
+        let settings = Settings::of(&Options { budget: Some(Budget::dollars(10)), ..options.clone() }, 4).unwrap();
+        let order = Order::new(job, Place::new(None, out.path()).unwrap(), settings);
         let mut sent = serde_json::json!(order);
-        let received = Order::deserialize(&sent).unwrap().options(&machine, "there".into()).unwrap();
+        let mut received = Order::deserialize(&sent).unwrap().options(&machine, "there".into()).unwrap();
+        assert_eq!(received.budget.take().unwrap().limit(), Budget::dollars(2.5).limit());
         let shown = |options: &Options| format!("{options:?}").split("progress").next().map(str::to_owned);
-        assert_eq!(shown(&received), shown(&Options { budget: Some(Budget::dollars(2.5)), ..options }));
+        assert_eq!(shown(&received), shown(&options));
         sent["settings"]["newer"] = true.into();
         assert!(Order::deserialize(&sent).is_err());
     }

@@ -84,6 +84,7 @@ async fn fulfil(order: &Order, machine: &Machine, benches: &Path) -> Result<Rece
     let options = job.options(&order.options(machine, bench.clone())?);
     let out = bench.join(&job.name);
     let work = async {
+        options.check()?;
         let store = Store::join(&order.place).await?;
         let _lock = machine.cancel.run_until_cancelled(lock(&bench)).await.ok_or(Local::Cancelled)??;
         fs::create_dir_all(&out).at(&out)?;

@@ -146,6 +146,29 @@ fn jobs_caps_the_whole_fleet_and_a_worker_that_cannot_see_the_store_says_so() {
 }
 
 #[test]
+fn only_a_worker_needs_the_key_of_a_model() {
+    let cluster = Cluster::start();
+    let (site, url) = (&cluster.site, cluster.repository("bare", None));
+    let command = |arguments| {
+        let mut command = cluster.command(arguments);
+        command.env_remove("ANTHROPIC_API_KEY").env_remove("ANTHROPIC_AUTH_TOKEN");
+        command.env("ANTHROPIC_BASE_URL", format!("http://127.0.0.1:{}", free_port()));
+        command
+    };
+    let mut keyless = cluster.spawn(&mut command("worker"), "keyless.log");
+    let mut batch = cluster.spawn(command("batch --to 17 --out out --model claude-sonnet-4-6").arg(url), "batch.log");
+    until(|| site.read("keyless.log").contains("ANTHROPIC_API_KEY"));
+    keyless.interrupt();
+    let _worker = cluster.spawn(command("worker").env("ANTHROPIC_API_KEY", KEY), "worker.log");
+    assert!(batch.0.wait().unwrap().success(), "{}", site.read("out/batch.json"));
+    until(|| !cluster.workflows("Completed").is_empty());
+    let id = &cluster.workflows("Completed")[0];
+    let history =
+        payloads(&cluster.ask(&["workflow", "show", "--workflow-id", id, "--no-json-shorthand-payloads"]).unwrap());
+    assert!(history.contains("claude-sonnet-4-6") && !history.contains(KEY));
+}
+
+#[test]
 fn results_travel_through_s3() {
     let (cluster, rclone) = (Cluster::start(), locate(Program::new("rclone").package("rclone").without_dependencies()));
     let (site, address) = (&cluster.site, format!("127.0.0.1:{}", free_port()));
