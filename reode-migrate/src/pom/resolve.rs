@@ -99,14 +99,20 @@ impl Reactor {
             .pop_front()
             .or_else(|| known_left.next().map(|library| (managed.apply(library.into(), true), library.via.clone())))
         {
-            if let Some(first) = seen.get(&dependency.key()).and_then(|&at| resolution.libraries.get_mut(at)) {
-                if first.via.is_some() && first.scope == "test" && dependency.scope != "test" {
+            let first = seen.get(&dependency.key()).and_then(|&at| resolution.libraries.get_mut(at));
+            let is_new = first.is_none();
+            match first {
+                // A wider scope further down wins, also for all that the library brings along.
+                Some(first) if first.via.is_some() && reach(&dependency.scope) > reach(&first.scope) => {
                     first.scope = scope_or_compile(&dependency.scope);
+                    dependency.artifact = first.artifact.clone();
                 }
-                continue;
+                Some(_) => continue,
+                None => {
+                    seen.insert(dependency.key(), resolution.libraries.len());
+                    dependency.artifact.version = self.fixed_version(&dependency.artifact, known)?;
+                }
             }
-            seen.insert(dependency.key(), resolution.libraries.len());
-            dependency.artifact.version = self.fixed_version(&dependency.artifact, known)?;
             let children = if dependency.scope == "system" {
                 Some(Arc::default())
             } else {
@@ -128,11 +134,8 @@ impl Reactor {
                     ));
                 }
             }
-            resolution.libraries.push(Library {
-                scope: scope_or_compile(&dependency.scope),
-                artifact: dependency.artifact,
-                via,
-            });
+            let library = Library { scope: scope_or_compile(&dependency.scope), artifact: dependency.artifact, via };
+            resolution.libraries.extend(is_new.then_some(library));
         }
         Ok(resolution)
     }
@@ -232,6 +235,11 @@ fn declared(model: &Model, managed: &Managed) -> Vec<Dependency> {
     let mut seen = HashSet::new();
     let all = model.all("dependencies/dependency").map(|place| Dependency::new(model, place.element));
     all.filter(|dependency| seen.insert(dependency.key())).map(|dependency| managed.apply(dependency, false)).collect()
+}
+
+/// How many class paths a scope puts a library on.
+fn reach(scope: &str) -> usize {
+    ["test", "provided", "runtime"].iter().position(|narrow| *narrow == scope).unwrap_or(3)
 }
 
 fn scope_or_compile(scope: &str) -> String {

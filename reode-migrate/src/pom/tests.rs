@@ -96,3 +96,18 @@ fn a_module_outside_the_project_is_not_read() {
         .in_repository("pom.xml", "<broken");
     assert_eq!(fixture.open().modules.len(), 1);
 }
+
+#[test]
+fn a_wider_scope_further_down_holds_for_what_the_library_brings_along() {
+    let project = Fixture::new()
+        .published("far:testing:1", &dependencies("far:core:1"))
+        .published("far:starter:1", &dependencies("far:web:1"))
+        .published("far:web:1", &dependencies("far:core:1"))
+        .published("far:core:1", &dependencies("far:logging:1"))
+        .pom(&dependencies("far:testing:1:test far:starter:1"))
+        .open();
+    let libraries = project.libraries(&project.modules[0]).unwrap();
+    let for_tests: Vec<_> =
+        libraries.iter().filter(|library| library.scope != "compile").map(|library| &library.artifact.id).collect();
+    assert_eq!((libraries.len(), for_tests), (5, vec![&"far:testing".to_owned()]));
+}

@@ -123,7 +123,7 @@ fn byte_buddy_is_raised_under_mockito() {
         "@Test public void mocks() { assertFalse(org.mockito.Mockito.mock(java.util.ArrayList.class).add(1)); }",
     );
     site.pom(&(JAVA_8.to_owned() + &dependencies(&format!("{JUNIT} org.mockito:mockito-inline:3.6.28:test"))));
-    assert_applied(&site.judged("shop --to 25", "verified"), &["byte-buddy"]);
+    assert_applied(&site.judged("shop --to 25", "verified"), &["byte-buddy-inline"]);
 }
 
 fn spring_4() -> Site {
@@ -161,10 +161,6 @@ public class AppTest {
 }
 
 #[test]
-fn spring_5_past_21_fails_although_no_test_shows_it() {
-    let report = spring_4().judged("shop --to 22", "failed");
-    assert_eq!(
-        (&report["build"]["succeeded"], each(&report["problems"], "kind")),
-        (&json!(true), vec!["incompatible"])
-    );
+fn spring_moves_to_6_past_21_although_no_test_asks() {
+    assert_applied(&spring_4().judged("shop --to 22", "untested"), &["spring-6"]);
 }
