@@ -62,12 +62,14 @@
 //! | Survive a restart, or pause for approval | [`Run::durable`], [`Harness::resume`], [`Harness::log`] |
 //! | Take settings from a file, and see what is in force | [`Settings`], [`Harness::configure`], [`Harness::explain`] |
 //! | Use an agent in another, or in your own graph | [`Harness::tool`], [`Harness::node`] |
+//! | Run a workflow that an editor saved as JSON | [`canvas`] |
 //! | Repair a project until a verifier passes | [`Repairer`], [`Project`], [`CommandProject`], [`next_move`] |
 //!
 //! # Features
 //!
 //! - `images` (default): prepares the images of an [`Input`]. Without it they need an [`Intake`].
 //! - `install` (default): installs a program that the sandbox or a PDF needs, if the machine lacks it.
+//! - `mcp`, `redis`: the canvas's node type for MCP servers, and its stores on Redis.
 
 pub mod canvas;
 mod engine;

@@ -7,7 +7,7 @@ fn libraries(project: &Project, module: &str) -> Vec<String> {
 }
 
 #[test]
-fn the_nearest_version_wins_and_scopes_are_passed_on() {
+fn the_nearest_version_and_the_widest_scope_win() {
     let fixture = Fixture::new()
         .pom(&dependencies("x:a:1 x:t:1:test"))
         .published("x:a:1", &dependencies("x:b:1 x:c:1:runtime x:hidden:1:provided"))
@@ -15,7 +15,7 @@ fn the_nearest_version_wins_and_scopes_are_passed_on() {
         .published("x:t:1", &dependencies("x:u:1"));
     assert_eq!(
         libraries(&fixture.open(), "pom.xml"),
-        ["x:a:1 compile", "x:t:1 test", "x:b:1 compile", "x:c:1 runtime", "x:u:1 test"]
+        ["x:a:1 compile", "x:t:1 test", "x:b:1 compile", "x:c:1 compile", "x:u:1 test"]
     );
 }
 

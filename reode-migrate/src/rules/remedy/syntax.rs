@@ -80,9 +80,16 @@ pub fn underscore(java: &Java) -> Vec<Replacement> {
     named("_").filter(|_| named("__").next().is_none()).map(|node| Replacement::new(node.byte_range(), "__")).collect()
 }
 
-/// `yield()` becomes `this.yield()` where the file declares such a method, and else `Thread.yield()`.
+/// `yield()` is qualified by `this` or the class where the file declares such a method, and else by `Thread`.
 pub fn qualify_yield(java: &Java) -> Vec<Replacement> {
-    let is_own = java.body().any(|node| node.kind() == "method_declaration" && java.field(node, "name") == "yield");
+    let own = java.body().find(|&node| node.kind() == "method_declaration" && java.field(node, "name") == "yield");
+    let owner = match own {
+        Some(method) if java::has_modifier(method, "static") => {
+            java::ancestors(method).nth(1).map_or("", |class| java.field(class, "name"))
+        }
+        Some(_) => "this",
+        None => "Thread",
+    };
     let text = java.text.as_str();
     let is_call = |node: &Node| {
         let (before, after) = (text[..node.start_byte()].trim_end(), text[node.end_byte()..].trim_start());
@@ -91,7 +98,7 @@ pub fn qualify_yield(java: &Java) -> Vec<Replacement> {
             && node.parent().is_some_and(|parent| parent.kind() != "method_declaration")
     };
     let calls = java.body().filter(|&node| node.child_count() == 0 && java.source(node) == "yield").filter(is_call);
-    calls.map(|call| Replacement::insert(call.start_byte(), if is_own { "this." } else { "Thread." })).collect()
+    calls.map(|call| Replacement::insert(call.start_byte(), format!("{owner}."))).collect()
 }
 
 pub fn drop_override(java: &Java, method: &str) -> Vec<Replacement> {

@@ -93,3 +93,10 @@ fn a_property_that_boot_2_drops_without_an_heir_is_known_not_to_work() {
         "src/main/resources/application.properties:2: Spring Boot no longer reads security.basic.enabled"
     );
 }
+
+#[test]
+fn a_static_yield_is_called_through_its_class() {
+    let fixture = Fixture::new().pom("").file(FILE, "class A { static void yield() {} static void a() { yield(); } }");
+    let outcome = super::upgraded_with(&super::book(17), &fixture, &[], Some((FILE, "restricted identifier 'yield'")));
+    assert!(outcome.text(FILE).contains("{ A.yield(); }"));
+}
