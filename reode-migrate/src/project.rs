@@ -33,7 +33,8 @@ pub struct Module {
     /// Whether a plain build includes it.
     pub built: bool,
     test_folders: Vec<String>,
-    encoding: &'static Encoding,
+    /// That of its sources.
+    pub encoding: &'static Encoding,
     resolution: OnceLock<Resolution>,
     uses: OnceLock<BTreeSet<Artifact>>,
 }

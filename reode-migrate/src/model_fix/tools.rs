@@ -8,7 +8,6 @@ use encoding_rs::{Encoding, UTF_8};
 use reode_llm::{Arguments, ToolSpec};
 use reode_tools::{BoxError, Sandbox, Tool, ToolError, ToolOutput, Toolbox};
 
-use crate::pom::COMPILER;
 use crate::project::Project;
 use crate::tree;
 
@@ -36,11 +35,7 @@ pub fn for_files(sandbox: &Sandbox, project: &Arc<Project>) -> Result<Toolbox, B
 /// `path` is a file or a folder.
 pub fn encoding_of(project: &Project, path: &str) -> &'static Encoding {
     let module = tree::join(path, "file").and_then(|file| project.module_of(&file)).filter(|_| !path.ends_with(".xml"));
-    let label = module.and_then(|module| {
-        let setting = module.model.setting(COMPILER, "encoding").map(|place| module.model.expand(place.value()));
-        setting.or_else(|| module.model.property("project.build.sourceEncoding"))
-    });
-    label.and_then(|label| Encoding::for_label(label.as_bytes())).map_or(UTF_8, Encoding::output_encoding)
+    module.map_or(UTF_8, |module| module.encoding.output_encoding())
 }
 
 struct Routed {

@@ -13,7 +13,7 @@ use crate::support::{JAVA_8, JUNIT, Ran, Site, dependencies, each, files, wait_f
 const GLM_KEY: &str = "glm-key-51c9e07d";
 const CLAUDE_KEY: &str = "claude-key-8b3fa264";
 const PRICE: &str = "shop/src/main/java/Price.java";
-const GONE: &str = "sun.misc.VM.isBooted()";
+const GONE: &str = "sun.misc.Version.jdkMajorVersion() > 0";
 const BOTH: &str = "shop --to 17 --out out --model glm-5 --escalate-to claude-opus-4-6";
 
 /// What a model says, and the tools that it calls. Every reply reports this many tokens of input.
@@ -127,12 +127,12 @@ fn run(site: &Site, arguments: &str, glm: &Provider, claude: &Provider) -> Ran {
 /// A project that no rule can upgrade: it asks a class of the JDK's own that has gone.
 fn site() -> Site {
     let site = Site::with_tests("@Test public void costs() { assertEquals(450, Price.cents()); }");
-    site.write(PRICE, "public class Price {\n  static int same(int n) { return n; }\n  public static int cents() {\n    return sun.misc.VM.isBooted() ? same(450) : 0;\n  }\n}\n");
+    site.write(PRICE, "public class Price {\n  static int same(int n) { return n; }\n  public static int cents() {\n    return sun.misc.Version.jdkMajorVersion() > 0 ? same(450) : 0;\n  }\n}\n");
     site
 }
 
 fn mend() -> Reply {
-    edit("Hypothesis: sun.misc.VM is gone.", PRICE, GONE, "true")
+    edit("Hypothesis: sun.misc.Version is gone.", PRICE, GONE, "true")
 }
 
 fn by_models(report: &Value) -> Value {
@@ -146,7 +146,7 @@ fn glm_fails_twice_and_claude_gets_the_third_attempt_with_the_learnings_under_it
     let second =
         shell("Hypothesis: the <b>type</b> is wrong.", "env; sed -i 's/isBooted()/1/' src/main/java/Price.java");
     let glm = Provider::start([first, done(), second, done()]);
-    let third = edit("Hypothesis: sun.misc.VM is gone.", PRICE, "1 ?", "true ?");
+    let third = edit("Hypothesis: sun.misc.Version is gone.", PRICE, "1 ?", "true ?");
     let claude = Provider::start([third.then("java_build", json!({})), done()]);
     let mut command = command(&site, "shop --to 17 --out out --budget 5 --apply", &glm, &claude);
     let ran = Ran::from(
@@ -161,7 +161,7 @@ fn glm_fails_twice_and_claude_gets_the_third_attempt_with_the_learnings_under_it
     assert_eq!(each(&attempts, "result"), ["failed", "failed", "passed"]);
     assert_eq!(
         (&attempts[2]["hypothesis"], each(&attempts[2]["edits"], "path")),
-        (&json!("Hypothesis: sun.misc.VM is gone."), vec!["src/main/java/Price.java"])
+        (&json!("Hypothesis: sun.misc.Version is gone."), vec!["src/main/java/Price.java"])
     );
     assert_eq!([&attempts[0]["cost_usd"], &attempts[2]["cost_usd"], &report["cost_usd"]], [0.002, 0.01, 0.014]);
     assert!(report["coverage"]["after"]["covered"].as_u64() > Some(0));
