@@ -118,6 +118,8 @@
 //! | `temporal` | The `temporal` module, which spreads the nodes of a durable run over many machines |
 //! | `temporal-tls` | The same, with TLS to the Temporal server |
 
+#![cfg_attr(docsrs, feature(doc_cfg))]
+
 mod attempt;
 mod builder;
 mod cancel;
@@ -153,3 +155,7 @@ pub use pause::{Pending, Question};
 pub use policy::{Retry, Settings};
 pub use run::Run;
 pub use tokio_util::sync::CancellationToken;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

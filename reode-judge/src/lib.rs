@@ -83,3 +83,7 @@ pub use submission::Submission;
 pub use trial::Trial;
 pub use verdict::{Finding, Verdict};
 pub use vote::{Abstention, Cause, Vote};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -51,6 +51,8 @@
 //! - `http` (default): the providers. Everything else works without it.
 //! - `sigv4`: AWS credentials for Bedrock. A Bedrock API key needs no feature.
 
+#![cfg_attr(docsrs, feature(doc_cfg))]
+
 mod arguments;
 mod backend;
 mod budget;
@@ -93,3 +95,7 @@ pub use script::{Script, Turn};
 pub use spec::{OutputSpec, ToolSpec};
 pub use stream::ReplyStream;
 pub use usage::{LongPrompt, Price, Usage, Usd};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
