@@ -64,7 +64,9 @@ mod fold;
 mod http;
 mod message;
 mod model;
+mod money;
 mod patience;
+mod price;
 mod profile;
 #[cfg(feature = "http")]
 mod providers;
@@ -74,6 +76,7 @@ mod schema;
 mod script;
 mod spec;
 mod stream;
+mod tab;
 mod telemetry;
 mod usage;
 #[cfg(feature = "http")]
@@ -85,7 +88,9 @@ pub use budget::{Budget, Limit, Spent};
 pub use error::{BadArguments, BadOutput, Error, Fault, FaultKind, Result, TimeoutKind};
 pub use message::{Content, Image, Message, Part, Reasoning, Signature, ToolCall, ToolResult};
 pub use model::Model;
+pub use money::Usd;
 pub use patience::{Retry, Timeouts};
+pub use price::{LongPrompt, Price};
 pub use profile::{Allowed, Profile, Structured, Thinking};
 #[cfg(feature = "http")]
 pub use providers::{Dialect, Provider, Providers, Quirks, ThinkingSwitch};
@@ -94,7 +99,7 @@ pub use request::{Effort, Request, ToolChoice};
 pub use script::{Script, Turn};
 pub use spec::{OutputSpec, ToolSpec};
 pub use stream::ReplyStream;
-pub use usage::{LongPrompt, Price, Usage, Usd};
+pub use usage::Usage;
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
 use uuid::Uuid;
 
-use super::Shape;
+use super::shape::Shape;
 use crate::{
     JournalError, RunError,
     context::Task,

@@ -11,16 +11,17 @@ mod session;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 mod store;
+mod writer;
 
 use std::{fmt, sync::Arc, time::Duration};
 
 #[cfg(feature = "postgres")]
 pub use self::postgres::PostgresStore;
-#[cfg(feature = "temporal")]
-pub(crate) use self::session::Outbox;
-pub(crate) use self::session::Writer;
 #[cfg(feature = "sqlite")]
 pub use self::sqlite::SqliteStore;
+#[cfg(feature = "temporal")]
+pub(crate) use self::writer::Outbox;
+pub(crate) use self::writer::Writer;
 pub use self::{
     conformance::conformance,
     memory::MemoryStore,
