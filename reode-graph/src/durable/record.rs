@@ -14,6 +14,9 @@ use crate::{
     scheduler::{Routes, Schedule},
 };
 
+/// The highest step or position, which leaves room to count on.
+const LARGEST_COUNT: u64 = 1 << 62;
+
 pub(crate) type Json = Box<RawValue>;
 
 /// A task by name, which outlasts a change in the order of the nodes: step, node and branch.
@@ -116,8 +119,12 @@ impl Base {
             format: u32,
         }
         match parse::<Versioned>(json)?.format {
-            FORMAT => parse(json),
-            found => Err(JournalError::Format { found }),
+            FORMAT => {}
+            found => return Err(JournalError::Format { found }),
+        }
+        match parse::<Self>(json)? {
+            base if base.step.max(base.position) <= LARGEST_COUNT => Ok(base),
+            _ => Err(JournalError::Damaged("a step or a position is higher than any run reaches".into())),
         }
     }
 }

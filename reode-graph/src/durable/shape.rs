@@ -64,7 +64,7 @@ impl<S: State<Update: Data>> Nested for Graph<S> {
             Kind::Update => decode::<S::Update>(value, the("update", at)).map(drop),
             Kind::List => (node.and_then(|node| node.fits_list).map_or(Ok(()), |fits| fits(value.get())))
                 .map_err(|error| RunError::Encoding { what: the("list", at)(), error }),
-            Kind::Step if tape.agenda(&at[..depth], place.0 + 1)?.is_none() => {
+            Kind::Step if tape.agenda(&at[..depth], place.0.saturating_add(1))?.is_none() => {
                 parse::<Agenda>(value.get())?.schedule(0, &self.0.routes).map(drop)
             }
             _ => Ok(()),

@@ -3,6 +3,7 @@
 
 mod building;
 mod control;
+mod damage;
 mod durable;
 mod engine;
 mod fixture;

@@ -98,3 +98,18 @@ async fn a_migration_that_leaves_a_subgraph_stranded_can_be_tried_again() {
     });
     assert_eq!(paused(run.resume().await.unwrap())[0].node, "sub/check");
 }
+
+#[tokio::test]
+async fn a_node_whose_update_the_hook_drops_runs_again() {
+    let (journal, effects) = (saved().await, Effects::default());
+    let run = chain(|g| [effects.node(g, "a"), approval(g, "ask"), effects.node(g, "z")]).durable(&journal, "run");
+    let (stop, dropping) = (reode_graph::CancellationToken::new(), run.clone());
+    stop.cancel();
+    let dropping = dropping.migrate(|old| {
+        old.updates.clear();
+        Ok(())
+    });
+    assert!(matches!(dropping.resume().cancel_on(&stop).await, Err(RunError::Cancelled)));
+    paused(run.resume().await.unwrap());
+    assert_eq!(effects.text(), "a");
+}
