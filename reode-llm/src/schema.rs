@@ -5,8 +5,8 @@ use serde_json::{Map, Value, json};
 
 /// The most bytes that inlining may add to a schema, since shared definitions can multiply without bound.
 const INLINE_BYTES: usize = 1 << 20;
-/// The longest chain of definitions that is inlined.
-const INLINE_DEPTH: usize = 32;
+/// The most schemas and definitions around one that is inlined, since their depths add up.
+const INLINE_DEPTH: usize = 64;
 const DEFINITIONS: [&str; 2] = ["$defs", "definitions"];
 const ANNOTATIONS: [&str; 4] = ["description", "title", "default", "examples"];
 const STRING_FORMATS: [&str; 9] =
@@ -25,7 +25,7 @@ pub(crate) fn portable(root: Value) -> Value {
     object.shift_remove("$schema");
     object.shift_remove("title");
     let mut schema = Schema::from(object);
-    let mut rewriter = Rewriter { root: &root, open: Vec::new(), room: INLINE_BYTES, refs_left: false };
+    let mut rewriter = Rewriter { root: &root, open: Vec::new(), depth: 0, room: INLINE_BYTES, refs_left: false };
     rewriter.rewrite(&mut schema);
     let object = schema.ensure_object();
     if rewriter.refs_left {
@@ -40,6 +40,8 @@ pub(crate) fn portable(root: Value) -> Value {
 struct Rewriter<'a> {
     root: &'a Value,
     open: Vec<String>,
+    /// The schemas around the present one.
+    depth: usize,
     room: usize,
     refs_left: bool,
 }
@@ -63,7 +65,9 @@ impl Rewriter<'_> {
         if has_type(object, "integer") || has_type(object, "number") {
             object.shift_remove("format");
         }
+        self.depth += 1;
         transform_subschemas(&mut |inner: &mut Schema| self.rewrite(inner), schema);
+        self.depth -= 1;
     }
 
     /// Replaces the object's `$ref` by its target and returns it, unless that would recurse or change the meaning.
@@ -71,7 +75,7 @@ impl Rewriter<'_> {
         let reference = object.get("$ref")?.as_str()?.to_owned();
         let pointer = reference.strip_prefix('#').filter(|pointer| !pointer.is_empty())?;
         let alone = object.keys().all(|key| key == "$ref" || ANNOTATIONS.contains(&key.as_str()));
-        if !alone || self.room == 0 || self.open.contains(&reference) || self.open.len() == INLINE_DEPTH {
+        if !alone || self.room == 0 || self.open.contains(&reference) || self.open.len() + self.depth >= INLINE_DEPTH {
             return None;
         }
         let target = self.root.pointer(pointer)?;

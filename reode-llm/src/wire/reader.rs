@@ -78,17 +78,21 @@ impl Reader {
             }
             Framing::Undecided(start) => {
                 start.extend_from_slice(bytes);
-                if !BOM.starts_with(start) {
-                    let start = mem::take(start);
-                    let start = start.strip_prefix(BOM).unwrap_or(&start).trim_ascii_start();
-                    self.framing = match start.first() {
-                        None => Framing::Undecided(Vec::new()),
+                let held = mem::take(start);
+                let mut rest = held.trim_ascii_start();
+                while let Some(after) = rest.strip_prefix(BOM) {
+                    rest = after.trim_ascii_start();
+                }
+                if BOM.starts_with(rest) {
+                    *start = rest.to_vec();
+                } else {
+                    self.framing = match rest.first() {
                         Some(0 | 1) if self.binary => Framing::Frames(Frames::default()),
                         // Comments, and the fields `data`, `event`, `id` and `retry`.
                         Some(b':' | b'd' | b'e' | b'i' | b'r') => Framing::Sse(Sse::default()),
-                        Some(_) => Framing::Whole(Vec::new()),
+                        _ => Framing::Whole(Vec::new()),
                     };
-                    self.feed(start, out)?;
+                    self.feed(rest, out)?;
                 }
                 0
             }

@@ -48,6 +48,17 @@ fn recursive_and_exploding_schemas_keep_references_that_resolve() {
 }
 
 #[test]
+fn deep_definitions_do_not_add_up_to_overflow_the_stack() {
+    let deep = |level: u32| {
+        (0..120).fold(json!({"$ref": format!("#/$defs/{}", (level + 1) % 40)}), |inner, _| json!({"items": inner}))
+    };
+    let definitions: Value = (0..40).map(|level| (level.to_string(), deep(level))).collect();
+    let tool = ToolSpec::new("t", "", json!({"$ref": "#/$defs/0", "$defs": definitions}));
+    let nested = Vec::from_iter(std::iter::successors(Some(tool.schema()), |schema| schema.get("items")));
+    assert_eq!((nested.len(), nested[120]), (121, &json!({"$ref": "#/$defs/1"})));
+}
+
+#[test]
 fn a_strict_schema_keeps_the_order_of_fields_and_the_prompt_keeps_their_bounds() {
     #[derive(JsonSchema)]
     #[expect(dead_code)]

@@ -142,6 +142,14 @@ async fn line_ends_comments_a_bom_and_unknown_events_change_nothing() {
 }
 
 #[tokio::test]
+async fn a_bom_after_keep_alive_lines_is_skipped_however_the_reads_fall() {
+    let body = ["\n\n\u{feff}".as_bytes(), &chat_text("Hi").pieces.concat()].concat();
+    for size in [1, 3, body.len()] {
+        assert_eq!(decode(GLM, Response::bytes(body.clone()).split(&[size])).await.unwrap().text(), "Hi");
+    }
+}
+
+#[tokio::test]
 async fn parallel_calls_stay_apart_however_a_server_numbers_them() {
     let (oslo, rome) = (r#"{"city":"Oslo"}"#, r#"{"city":"Rome"}"#);
     let call = |index, id, arguments| chat_call(index, id, "weather", arguments);
