@@ -37,11 +37,13 @@ impl<S: State> Builder<S> {
     }
 
     /// Adds a node: an `async fn` or a closure, which is cloned for each call.
+    ///
+    /// Any error type will do, so a closure has to name one: `async |cx| -> NodeResult<MyState> { .. }`.
     pub fn node<F, Fut, E>(&mut self, name: impl Into<String>, run: F) -> Node<S>
     where
         F: FnOnce(Context<S>) -> Fut + Clone + Send + Sync + 'static,
         Fut: Future<Output = Result<S::Update, E>> + Send + 'static,
-        E: Into<BoxError> + 'static,
+        E: Into<BoxError> + 'static, // A closure names it with `-> NodeResult<MyState>`.
     {
         let call = move |cx| -> Work<S> {
             let run = run.clone();
@@ -59,7 +61,7 @@ impl<S: State> Builder<S> {
         L: Fn(&S) -> Vec<T> + Send + Sync + 'static,
         F: FnOnce(Context<S>, T) -> Fut + Clone + Send + Sync + 'static,
         Fut: Future<Output = Result<S::Update, E>> + Send + 'static,
-        E: Into<BoxError> + 'static,
+        E: Into<BoxError> + 'static, // A closure names it with `-> NodeResult<MyState>`.
     {
         let split = move |cx: &Context<S>| {
             let items = match &cx.shared.recorder {

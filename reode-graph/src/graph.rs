@@ -18,6 +18,10 @@ pub trait Data: Serialize + DeserializeOwned + Send + 'static {}
 impl<T: Serialize + DeserializeOwned + Send + 'static> Data for T {}
 
 /// What the nodes of a graph read, and the one reducer that changes it.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not the state of a graph",
+    note = "implement `State` for it, with the type that nodes return as `Update`, and `apply` to fold one in"
+)]
 pub trait State: Send + Sync + Sized + 'static {
     /// What a node returns.
     type Update: Send + 'static;

@@ -4,6 +4,23 @@
 //! ready run together, then [`State::apply`] folds in their updates in a fixed order, then the edges pick the next
 //! nodes. The state is never cloned.
 //!
+//! | To | Use |
+//! |---|---|
+//! | Add a node, or one branch for each item of a list | [`Builder::node`], [`Builder::map`] |
+//! | Choose, loop, fork and join | [`Builder::from`], [`Edges`] |
+//! | Nest a graph in another | [`Builder::subgraph`], [`Builder::map_subgraph`] |
+//! | Retry a node, or limit its time or its branches | [`Builder::configure`], [`Retry`] |
+//! | Watch or cancel a run | [`Run::on_event`], [`Run::events`], [`Run::cancel_on`] |
+//! | Survive a crash | [`Graph::durable`], [`Journal`] |
+//! | Wait for a person | [`Builder::pause`], [`Durable::answer`] |
+//! | Look back, or go on from an earlier step | [`Durable::history`], [`Durable::state_at`], [`Durable::fork`] |
+//! | Resume a run that older code saved | [`Durable::migrate`] |
+//! | Keep runs in another database | [`journal::Store`] |
+//! | Spread the nodes over many machines | the module `temporal` |
+//! | Draw the graph | [`Graph::mermaid`] |
+//!
+//! # Building and running
+//!
 //! ```
 //! use std::sync::Arc;
 //! use reode_graph::{CancellationToken, Context, END, EventKind, Graph, NodeResult, START, State};
@@ -110,6 +127,8 @@
 //! # Ok(())
 //! # }
 //! ```
+//!
+//! # Features
 //!
 //! | Feature | Adds |
 //! |---|---|

@@ -2,7 +2,12 @@ use std::error::Error;
 
 use crate::Finding;
 
-/// A deterministic test of a submission. Any function of the right shape is one.
+/// A deterministic test of a submission. Any function of the right shape is one, and so is a closure whose argument has
+/// its type written out.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a check of `{T}`",
+    note = "a check is a `fn(&{T}) -> Result<Vec<Finding>, CheckError>`; `Judge::require` takes one that returns a `bool`"
+)]
 pub trait Check<T: ?Sized>: Send + Sync {
     /// Everything that is wrong with `submission`; nothing if it passes.
     ///
@@ -30,4 +35,11 @@ pub enum CheckError {
     /// Any other cause.
     #[error("a check could not run: {0}")]
     Other(#[from] Box<dyn Error + Send + Sync>),
+}
+
+impl CheckError {
+    /// Wraps any error or message, as in `.map_err(CheckError::other)?`.
+    pub fn other(cause: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
+        Self::Other(cause.into())
+    }
 }

@@ -99,10 +99,6 @@ impl Grader {
 /// A grader that runs the judge's checks on the payload.
 impl<T: DeserializeOwned + 'static> From<Judge<T>> for Grader {
     fn from(judge: Judge<T>) -> Self {
-        Self::new().check_payload(move |payload: &T| match judge.judge(payload) {
-            Verdict::Pass => Ok(Vec::new()),
-            Verdict::Fail(findings) => Ok(findings),
-            Verdict::Unjudged(cause) => Err(crate::CheckError::Other(cause.into())),
-        })
+        Self::new().check_payload(move |payload: &T| judge.findings(payload))
     }
 }

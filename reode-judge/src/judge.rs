@@ -1,6 +1,6 @@
 use std::{fmt, sync::Arc};
 
-use crate::{Check, Verdict};
+use crate::{Check, CheckError, Finding, Verdict};
 
 /// Runs checks on submissions of type `T`.
 pub struct Judge<T: ?Sized> {
@@ -20,25 +20,48 @@ impl<T: ?Sized> Judge<T> {
         self
     }
 
+    /// Adds a check that gives one finding, with this rule and message, unless `holds`.
+    ///
+    /// ```
+    /// let judge = reode_judge::Judge::<str>::new().require("short", "use at most 9 bytes", |title| title.len() <= 9);
+    /// assert!(judge.judge("Fix typo").passed());
+    /// assert_eq!(judge.judge("Fix a few typos").to_string(), "failed:\n- use at most 9 bytes [short]");
+    /// ```
+    #[must_use]
+    pub fn require(
+        self,
+        rule: impl Into<String>,
+        message: impl Into<String>,
+        holds: impl Fn(&T) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        let finding = Finding::new(rule, message);
+        self.check(move |submission: &T| Ok(if holds(submission) { Vec::new() } else { vec![finding.clone()] }))
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.checks.is_empty()
     }
 
     /// Runs every check, so that one verdict has all that needs fixing.
     pub fn judge(&self, submission: &T) -> Verdict {
+        match self.findings(submission) {
+            Ok(findings) if findings.is_empty() => Verdict::Pass,
+            Ok(findings) => Verdict::Fail(findings),
+            Err(error) => Verdict::Unjudged(error.to_string()),
+        }
+    }
+
+    /// What all the checks find. If that is nothing, a check that could not run counts.
+    pub(crate) fn findings(&self, submission: &T) -> Result<Vec<Finding>, CheckError> {
         let mut findings = Vec::new();
-        let mut broken = self.checks.is_empty().then(|| "the judge has no checks; add one with `check`".to_owned());
+        let mut broken = self.is_empty().then(|| CheckError::other("the judge has no checks; add one with `check`"));
         for check in &self.checks {
             match check.check(submission) {
                 Ok(found) => findings.extend(found),
-                Err(error) => broken = broken.or(Some(error.to_string())),
+                Err(error) => broken = broken.or(Some(error)),
             }
         }
-        match broken {
-            _ if !findings.is_empty() => Verdict::Fail(findings),
-            Some(cause) => Verdict::Unjudged(cause),
-            None => Verdict::Pass,
-        }
+        broken.filter(|_| findings.is_empty()).map_or(Ok(findings), Err)
     }
 }
 
@@ -63,7 +86,6 @@ impl<T: ?Sized> fmt::Debug for Judge<T> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{CheckError, Finding};
 
     fn finds(rule: &'static str) -> impl Check<u8> {
         move |_: &u8| Ok(vec![Finding::new(rule, "wrong")])

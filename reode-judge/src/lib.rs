@@ -1,5 +1,17 @@
 //! Checks, rubrics and verdicts for the work of agents.
 //!
+//! | To | Use |
+//! |---|---|
+//! | Check a value with code | [`Judge::require`], [`Judge::check`], [`Schema`] |
+//! | Have a model grade it | [`Grader`], [`Rubric`], [`Submission`] |
+//! | Steady a verdict with several samples or models | [`Panel`], [`Grading::agreement`] |
+//! | Tell why there is no verdict | [`Grading::cause`] |
+//! | Pick the better of two, in both orders | [`Panel::compare`] |
+//! | Measure a judge against labels, and fit its threshold | [`Grader::calibrate`], [`Calibration`], [`Threshold`] |
+//! | Test without a model | [`scripted`] |
+//!
+//! # Checks
+//!
 //! A [`Check`] looks at a submission and returns [`Finding`]s. A [`Judge`] runs its checks and gives one [`Verdict`]:
 //! pass, fail with every finding, or could not judge. A check that cannot run never counts as a pass.
 //!
@@ -17,9 +29,11 @@
 //! assert_eq!(verdict.findings()[0].to_string(), "main.rs:2: work is left [no-todo]");
 //! ```
 //!
+//! # Rubrics
+//!
 //! A [`Grader`] judges a JSON payload with its task and evidence. Checks and a JSON Schema come first, and can fail it
 //! without a call. Then a model, or a [`Panel`] of them, scores each criterion of a [`Rubric`], and code does the
-//! arithmetic.
+//! arithmetic. Models and budgets come from the crate `reode-llm`.
 //!
 //! ```
 //! use reode_judge::{Criterion, Grader, Rubric, Submission};
@@ -39,14 +53,6 @@
 //! assert_eq!(grading.verdict.to_string(), "failed:\n- The invoice says 120. [accurate]");
 //! # Ok(()) }
 //! ```
-//!
-//! | To | Use |
-//! |---|---|
-//! | Steady a verdict with several samples or models | [`Panel`], [`Grading::agreement`] |
-//! | Tell why there is no verdict | [`Grading::cause`] |
-//! | Pick the better of two, in both orders | [`Panel::compare`] |
-//! | Measure a judge against labels, and fit its threshold | [`Grader::calibrate`], [`Calibration`], [`Threshold`] |
-//! | Test without a model | [`scripted`] |
 
 mod calibration;
 mod check;

@@ -4,6 +4,25 @@
 //! Qwen, Kimi, MiniMax, Gemini, DeepSeek, OpenRouter, Claude on Bedrock and Vertex, Ollama, vLLM and llama.cpp are
 //! built in. The examples here use a [`Script`] in its place, as your tests can.
 //!
+//! | To | Use |
+//! |---|---|
+//! | Get a reply, whole or as it is written | [`Model::complete`], [`Model::stream`] |
+//! | Set a system prompt, an effort or a cap | [`Request`] |
+//! | Get a value of your own type | [`Model::extract`] |
+//! | Let the model call your functions | [`ToolSpec`], and the loop [below](#calling-tools) |
+//! | Show an image | [`Image`], in a [`Message::User`] |
+//! | Move a conversation to another provider | the same [`Message`]s with another [`Model`] |
+//! | Limit and count spending | [`Budget`] |
+//! | Tell failures apart | [`Error`], [`FaultKind`] |
+//! | Change retries and time-outs | [`Retry`], [`Timeouts`] |
+//! | Add a vendor, a price or a token callback | `Providers` |
+//! | Test without a key or a network | [`Script`] |
+//! | Answer from something other than HTTP | [`Backend`] |
+//!
+//! # Calling tools
+//!
+//! A tool's arguments are a struct that derives `Deserialize` from serde and `JsonSchema` from schemars 1.
+//!
 //! ```
 //! use reode_llm::{Message, Request, Script, ToolSpec, Turn};
 //!
@@ -35,17 +54,6 @@
 //! # Ok(()) }
 //! ```
 //!
-//! | To | Use |
-//! |---|---|
-//! | Get a reply, whole or as it is written | [`Model::complete`], [`Model::stream`] |
-//! | Get a value of your own type | [`Model::extract`] |
-//! | Move a conversation to another provider | the same [`Message`]s with another [`Model`] |
-//! | Limit and count spending | [`Budget`] |
-//! | Tell failures apart | [`Error`], [`FaultKind`] |
-//! | Change retries and time-outs | [`Retry`], [`Timeouts`] |
-//! | Add a vendor, a price or a token callback | `Providers` |
-//! | Answer from something other than HTTP | [`Backend`] |
-//!
 //! # Features
 //!
 //! - `http` (default): the providers. Everything else works without it.
@@ -60,6 +68,9 @@ mod call;
 mod ceiling;
 mod error;
 mod fold;
+#[cfg(fuzzing)]
+#[doc(hidden)]
+pub mod fuzzing;
 #[cfg(feature = "http")]
 mod http;
 mod message;
@@ -101,6 +112,6 @@ pub use spec::{OutputSpec, ToolSpec};
 pub use stream::ReplyStream;
 pub use usage::Usage;
 
-#[cfg(doctest)]
+#[cfg(all(doctest, feature = "http"))]
 #[doc = include_str!("../README.md")]
 struct Readme;

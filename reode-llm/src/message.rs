@@ -40,7 +40,7 @@ impl Message {
     pub fn text(&self) -> String {
         match self {
             Self::Assistant { parts, .. } => parts.iter().filter_map(Part::as_text).collect(),
-            _ => self.content().iter().filter_map(Content::as_text).collect::<Vec<_>>().join("\n"),
+            _ => text_of(self.content()),
         }
     }
 
@@ -101,6 +101,12 @@ impl From<&str> for Content {
 impl From<String> for Content {
     fn from(text: String) -> Self {
         Self::Text(text)
+    }
+}
+
+impl From<&String> for Content {
+    fn from(text: &String) -> Self {
+        Self::Text(text.clone())
     }
 }
 
@@ -243,6 +249,11 @@ impl ToolCall {
 }
 
 /// What a tool returned.
+///
+/// ```
+/// let call = reode_llm::ToolCall::new("call_1", "weather", Default::default());
+/// assert_eq!(call.result("-3 °C").text(), "-3 °C");
+/// ```
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolResult {
     /// The [`ToolCall::id`] that this answers.
@@ -252,4 +263,15 @@ pub struct ToolResult {
     /// Whether the tool failed.
     #[serde(default)]
     pub is_error: bool,
+}
+
+impl ToolResult {
+    /// The result's text, without images.
+    pub fn text(&self) -> String {
+        text_of(&self.content)
+    }
+}
+
+fn text_of(content: &[Content]) -> String {
+    content.iter().filter_map(Content::as_text).collect::<Vec<_>>().join("\n")
 }

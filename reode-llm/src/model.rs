@@ -126,6 +126,16 @@ impl Model {
         &self.0.profile
     }
 
+    /// When transient errors are retried.
+    ///
+    /// ```
+    /// # use reode_llm::*;
+    /// assert_eq!(Script::new(["Hello"]).model().with_retry(Retry::never()).retry().retries, 0);
+    /// ```
+    pub fn retry(&self) -> Retry {
+        self.0.retry
+    }
+
     /// Fails if the model cannot honour the request's settings or tools. Every call does this first; do it
     /// yourself, with no messages, to refuse a bad configuration at start-up.
     pub fn check(&self, request: &Request<'_>) -> Result<()> {
@@ -137,12 +147,10 @@ impl Model {
     ///
     /// ```
     /// # use reode_llm::*;
-    /// use futures::TryStreamExt;
-    ///
     /// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<()> {
     /// # let model = Script::new(["Hello"]).model();
     /// let mut stream = model.stream("Hi");
-    /// while let Some(chunk) = stream.try_next().await? {
+    /// while let Some(chunk) = stream.chunk().await? {
     ///     if let Chunk::Text(text) = chunk {
     ///         print!("{text}");
     ///     }

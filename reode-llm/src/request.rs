@@ -9,7 +9,7 @@ use crate::{Content, Message, OutputSpec, Part, Signature, ToolSpec};
 
 /// One call to a model. It borrows the history, so a long conversation is never copied.
 ///
-/// A `&str` or a slice of messages converts into a request with the default settings.
+/// A text or a list of messages, owned or borrowed, converts into a request with the default settings.
 ///
 /// ```
 /// # use reode_llm::{Effort, Message, Request};
@@ -161,6 +161,12 @@ impl From<String> for Request<'_> {
     }
 }
 
+impl From<&String> for Request<'_> {
+    fn from(prompt: &String) -> Self {
+        Self::user(prompt)
+    }
+}
+
 impl From<Vec<Message>> for Request<'_> {
     fn from(messages: Vec<Message>) -> Self {
         Self { messages: Cow::Owned(messages), ..Self::new(&[]) }
@@ -169,6 +175,12 @@ impl From<Vec<Message>> for Request<'_> {
 
 impl<'a> From<&'a [Message]> for Request<'a> {
     fn from(messages: &'a [Message]) -> Self {
+        Self::new(messages)
+    }
+}
+
+impl<'a, const N: usize> From<&'a [Message; N]> for Request<'a> {
+    fn from(messages: &'a [Message; N]) -> Self {
         Self::new(messages)
     }
 }

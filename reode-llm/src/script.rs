@@ -152,3 +152,9 @@ impl From<&str> for Turn {
         Self::text(text)
     }
 }
+
+impl From<String> for Turn {
+    fn from(text: String) -> Self {
+        Self::text(text)
+    }
+}

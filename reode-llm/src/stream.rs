@@ -37,6 +37,11 @@ impl<'a> ReplyStream<'a> {
         Self { state: State::Running(events, span), total: model.0.timeouts.total, deadline: None }
     }
 
+    /// The next chunk, or `None` at the end. This is the [`Stream`] for a caller without its extension traits.
+    pub async fn chunk(&mut self) -> Result<Option<Chunk>> {
+        self.next().await.transpose()
+    }
+
     /// Reads the chunks that are left, and returns all of them folded.
     pub async fn reply(mut self) -> Result<Reply> {
         loop {

@@ -28,6 +28,8 @@ impl Lease {
 /// A method that takes a [`Lease`] checks it and makes its change in one atomic step, and returns once the change is
 /// durable. It fails with [`Lease::lost`] if the lease was released or the run has a newer one. Expiry alone only lets
 /// another worker in.
+///
+/// An implementation is marked `#[async_trait]`, from the crate of that name.
 #[async_trait]
 pub trait Store: Send + Sync + 'static {
     /// Leases a run, new or old, to `holder` for `time`. This succeeds if nobody has it, if the lease has expired, or

@@ -64,6 +64,14 @@ async fn a_typed_judge_becomes_a_grader() {
     }
 }
 
+#[tokio::test]
+async fn a_check_that_cannot_run_gives_a_grader_the_words_that_it_gives_a_judge() {
+    let judge = Judge::new().check(|_: &u32| Err(CheckError::other("no disk")));
+    let grading = Grader::from(judge.clone()).grade(&Submission::new("", 2)).await;
+    assert_eq!(grading.verdict, Verdict::Unjudged("a check could not run: no disk".into()));
+    assert_eq!((grading.verdict, grading.cause), (judge.judge(&2), Some(Cause::Check)));
+}
+
 #[test]
 fn a_schema_checks_formats_keeps_feedback_short_and_reads_no_other_document() {
     let dates = Schema::new(&json!({"items": {"format": "date"}})).unwrap();

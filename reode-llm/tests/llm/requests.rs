@@ -85,6 +85,15 @@ async fn request_bodies() {
 }
 
 #[tokio::test]
+async fn a_borrowed_string_or_array_is_a_request() {
+    let (prompt, script) = (String::from("Hi"), Script::new(["one", "two"].map(String::from)));
+    let history = [Message::user(&prompt)];
+    assert_eq!(script.model().complete(&prompt).await.unwrap().text(), "one");
+    assert_eq!(script.model().complete(&history).await.unwrap().text(), "two");
+    assert!(script.requests().iter().all(|request| *request.messages == history));
+}
+
+#[tokio::test]
 async fn each_setting_reaches_the_wire() {
     let (hi, tools) = (|| Request::user("Hi"), tools());
     let choose = |choice| hi().tools(&tools).tool_choice(choice);

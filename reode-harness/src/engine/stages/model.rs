@@ -37,9 +37,10 @@ impl ModelStage {
             max_tokens = Some(limit);
             told.set("max_tokens", &limit, Origin::Model, Stage::Model);
         }
-        let model = transport_retries
-            .into_iter()
-            .fold(model, |model, retries| model.with_retry(Retry { retries, ..Retry::default() }));
+        let model = transport_retries.into_iter().fold(model, |model, retries| {
+            let retry = Retry { retries, ..model.retry() };
+            model.with_retry(retry)
+        });
         let money = budget_usd.map(TryInto::try_into).transpose()?.map(Limit::Money);
         let limits = money.into_iter().chain(budget_tokens.map(Limit::Tokens)).collect();
         let stage = Self { model, budget, limits, max_tokens, temperature, effort, cache };
