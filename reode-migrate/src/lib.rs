@@ -30,6 +30,12 @@
 //! They need tokio's multi-threaded runtime. JDKs, Maven and bubblewrap are installed into the user's cache if the
 //! machine does not have them.
 
+#![cfg_attr(docsrs, feature(doc_cfg))]
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
+
 pub mod batch;
 mod checkpoint;
 mod coverage;
@@ -37,6 +43,8 @@ mod database;
 mod error;
 #[cfg(feature = "temporal")]
 pub mod fleet;
+#[cfg(test)]
+mod fuzz;
 mod hosts;
 mod integrity;
 mod java;

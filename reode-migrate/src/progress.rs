@@ -1,6 +1,6 @@
 //! What a run tells the person who waits for it.
 
-use std::io::{IsTerminal, Write, stderr};
+use std::io::{Write, stderr};
 use std::time::Duration;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
@@ -27,9 +27,12 @@ impl Default for Progress {
 }
 
 impl Progress {
-    /// Standard error: a line for each result, and on a terminal a live line for what is running.
+    /// Standard error: a line for each result, and a live line for what is running. That is left out unless standard
+    /// error is a terminal and `NO_COLOR` is not set.
     pub fn stderr() -> Self {
-        Self::on(MultiProgress::new(), String::new())
+        let is_plain = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+        let target = if is_plain { ProgressDrawTarget::hidden() } else { ProgressDrawTarget::stderr() };
+        Self::on(MultiProgress::with_draw_target(target), String::new())
     }
 
     /// The same place, with a live line of its own and `name` on every line.
@@ -41,7 +44,7 @@ impl Progress {
         let style = ProgressStyle::with_template("{spinner} {prefix} {elapsed} {wide_msg}");
         let status =
             bars.add(ProgressBar::new_spinner().with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner())));
-        if stderr().is_terminal() {
+        if !bars.is_hidden() {
             status.enable_steady_tick(Duration::from_millis(120));
         }
         Self { bars, status, shown: true, project }

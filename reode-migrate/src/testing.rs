@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use tempfile::TempDir;
 
+use crate::error::Error;
 use crate::pom::{Artifact, Catalog};
 use crate::project::Project;
 use crate::tree::Tree;
@@ -48,6 +49,16 @@ pub fn write(root: &Path, path: &str, contents: impl AsRef<[u8]>) {
     let file = root.join(path);
     fs::create_dir_all(file.parent().unwrap()).unwrap();
     fs::write(file, contents).unwrap();
+}
+
+/// Checks that a page of the docs is what `current` makes of it. `REODE_UPDATE_DOCS=1` makes it so.
+pub fn assert_documented(page: &str, current: impl FnOnce(&str) -> String) {
+    let file = Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs").join(page);
+    let wanted = current(&fs::read_to_string(&file).unwrap());
+    if std::env::var_os("REODE_UPDATE_DOCS").is_some() {
+        fs::write(&file, &wanted).unwrap();
+    }
+    assert!(fs::read_to_string(file).unwrap() == wanted, "run this test with REODE_UPDATE_DOCS=1");
 }
 
 #[derive(Clone)]
@@ -92,10 +103,14 @@ impl Fixture {
 
     /// The project on JDK 8.
     pub fn open(&self) -> Project {
+        self.try_open().unwrap()
+    }
+
+    pub fn try_open(&self) -> Result<Project, Error> {
         let folder = self.0.clone();
         let catalog = Catalog::new(Box::new(move |path| {
             Ok(Some(folder.path().join("repository").join(path)).filter(|file| file.exists()))
         }));
-        Project::open(self.tree(), 8, Arc::new(catalog), Arc::default()).unwrap()
+        Project::open(self.tree(), 8, Arc::new(catalog), Arc::default())
     }
 }

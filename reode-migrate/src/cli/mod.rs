@@ -7,16 +7,17 @@ mod verify;
 mod worker;
 
 use clap::error::ErrorKind;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+use clap_complete::Shell;
 use reode_migrate::{CancellationToken, Error, Report};
 
 const EXAMPLES: &str = "\
 Examples:
-  reode-migrate shop --to 21             Upgrade a copy; the patch and the report go to reode-out/shop-21
-  reode-migrate shop --to 21 --apply     The same, and patch the project if the upgrade succeeds
-  reode-migrate shop --to 17 --dry-run   Print the plan
-  reode-migrate verify old new --to 21   Judge an upgrade that someone else made
-  reode-migrate batch services/* --to 21 Upgrade many projects, and write one table
+  reode-migrate shop --to 21               Upgrade a copy; the patch and the report go to reode-out/shop-21
+  reode-migrate shop --to 21 --apply       The same, and patch the project if the upgrade succeeds
+  reode-migrate shop --to 17 --dry-run     Print the plan
+  reode-migrate verify old new --to 21     Judge an upgrade that someone else made
+  reode-migrate batch services/* --to 21   Upgrade many projects, and write one table
 
 Exit status: 0 verified or untested, 1 failed or rejected, 2 no verdict, 130 interrupted.";
 
@@ -37,11 +38,20 @@ pub struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Hold anyone's upgrade to the same rules
+    #[command(after_help = "Example:\n  reode-migrate verify shop-before shop-after --to 21")]
     Verify(verify::Verify),
     /// Upgrade many projects, and write one table
+    #[command(after_help = "Example:\n  reode-migrate batch services/* https://git.example.com/shop.git#main --to 21")]
     Batch(batch::Batch),
     /// Upgrade the projects of `batch --temporal`, until interrupted
+    #[command(after_help = "Example:\n  reode-migrate worker --temporal localhost:7233")]
     Worker(worker::Worker),
+    /// Print the completions for a shell
+    #[command(after_help = "Example:\n  source <(reode-migrate completions bash)")]
+    Completions {
+        /// The shell that reads them
+        shell: Shell,
+    },
 }
 
 /// What a command prints, and whether it exits with 0.
@@ -62,10 +72,17 @@ impl Cli {
             (Some(Command::Verify(verify)), _) => verify.run(cancel).await,
             (Some(Command::Batch(batch)), _) => batch.run(cancel).await,
             (Some(Command::Worker(worker)), _) => worker.run(cancel).await,
+            (Some(Command::Completions { shell }), _) => Ok(Outcome { text: completions(shell), succeeded: true }),
             (None, Some((upgrade, shared))) => upgrade.run(&self.means.add_to(shared.options(cancel))).await,
             (None, None) => {
                 clap::Error::raw(ErrorKind::MissingRequiredArgument, "name a project, and a target with --to\n").exit()
             }
         }
     }
+}
+
+fn completions(shell: Shell) -> String {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), env!("CARGO_BIN_NAME"), &mut script);
+    String::from_utf8_lossy(&script).into_owned()
 }

@@ -164,14 +164,20 @@ fn is_for_tests(setting: &Setting) -> bool {
 
 pub fn narrowed(upgrade: &Upgrade) -> Result<Vec<Finding>, Error> {
     by_module(upgrade, |had, has| {
+        let bare = |value: &str| {
+            value.trim_start_matches("**/").trim_end_matches(".java").trim_end_matches(".class").to_owned()
+        };
         let values = |settings: &[Setting], like: &Setting| -> BTreeSet<String> {
-            let bare = |value: &str| {
-                value.trim_start_matches("**/").trim_end_matches(".java").trim_end_matches(".class").to_owned()
-            };
             settings.iter().filter(|setting| setting.is(like)).map(|setting| bare(&setting.value)).collect()
         };
         let narrows = |setting: &&Setting| {
-            let (old, new) = (values(had, setting), values(has, setting));
+            let (mut old, new) = (values(had, setting), values(has, setting));
+            // The new list is read without what a parent outside the project adds, so the old one is too.
+            if !is_for_tests(setting) && had.iter().any(|old| old.is(setting) && !old.inherited) {
+                old.retain(|value| {
+                    had.iter().any(|old| old.is(setting) && !old.inherited && bare(&old.value) == *value)
+                });
+            }
             if EXCLUDES.is_match(&setting.name) {
                 return setting.value != "false"
                     && !had.iter().any(|old| old.is(setting) && old.value == setting.value);

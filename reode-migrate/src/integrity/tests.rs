@@ -248,6 +248,21 @@ fn nothing_may_be_newly_excluded() {
 }
 
 #[test]
+fn what_a_parent_includes_is_not_missed_from_the_projects_own_list() {
+    let including = |files: &str| {
+        format!(
+            "<build><resources><resource><includes><include>{files}</include></includes></resource></resources></build>"
+        )
+    };
+    let project = |own: &str| {
+        let fixture = Fixture::new().published("x:parent:1", &including("*.yml"));
+        fixture.pom(&(parent("x:parent:1") + &including(own)))
+    };
+    assert_eq!(judged(&project("*.xml"), &project("*.xml")).violations, []);
+    assert_eq!(judged(&project("*.xml"), &project("a.xml")).violations[0].rule, SELECTION_NARROWED);
+}
+
+#[test]
 fn nothing_may_be_newly_skipped() {
     assert_caught(
         CHECK_SKIPPED,

@@ -169,6 +169,27 @@ mod tests {
     }
 
     #[test]
+    fn a_fuzzed_log_always_has_a_diagnosis() {
+        let log = "[INFO] --- compiler:3.8.1:compile (default-compile) @ core ---
+[ERROR] /w/a b/core/src/A.java:[3,16] cannot find symbol
+  symbol:   class BASE64Encoder
+[INFO] --- surefire:2.22:test (default-test) @ web ---
+java.lang.IllegalStateException: broken at 0x1f
+	at a.B.c(B.java:1)
+Tests run: 1, Failures: 1
+[INFO] BUILD FAILURE
+[ERROR] Failed to execute goal g:p:1:compile (default-compile) on project core: Compilation failure
+[ERROR] Failed to execute goal on project web: Could not resolve dependencies -> [Help 1]
+[ERROR] \tCould not find artifact a:b:jar:1
+[ERROR] Re-run Maven";
+        crate::fuzz::run(&[log], &["[ERROR] ", "[INFO] ", "[FATAL]", "/../", ".java:[", "Error: "], |bytes| {
+            let log = String::from_utf8_lossy(bytes);
+            assert!(!diagnosed(&log).is_empty() && log.ends_with(&tail(&log)));
+            assert!(clues(&log).iter().all(|clue| log.contains(clue)));
+        });
+    }
+
+    #[test]
     fn other_failures_are_told_apart() {
         let plugin = "[ERROR] Failed to execute goal g:p:1:war (default-war) on project core: broken -> [Help 1]";
         assert_eq!(diagnosed(plugin), [(DiagnosticKind::Plugin, "core/pom.xml: g:p:1:war failed: broken".to_owned())]);

@@ -74,7 +74,8 @@ pub fn read(file: &Path, module: &str) -> Result<Vec<TestResult>, Error> {
             }
             (Ok(Event::Start(tag)), Some(test)) => match tag.name().as_ref() {
                 b"failure" | b"error" => (test.outcome, in_failure) = (TestOutcome::Failed, true),
-                b"skipped" => test.outcome = TestOutcome::Skipped,
+                // TestNG skips a test whose set-up failed, and says why.
+                b"skipped" => (test.outcome, in_failure) = (TestOutcome::Skipped, true),
                 _ => {}
             },
             (Ok(Event::End(tag)), _) if tag.name().as_ref() == b"testcase" => {
@@ -183,6 +184,23 @@ mod tests {
         assert_eq!(
             seen,
             [(a, TestOutcome::Passed, ""), (b, TestOutcome::Failed, "x < y"), (c, TestOutcome::Skipped, "")]
+        );
+    }
+
+    #[test]
+    fn a_fuzzed_report_has_no_more_tests_than_it_names_and_loses_none_to_itself() {
+        let report = "<testsuite name='T'><testcase name='a[1]' classname='p.A' time='1,000.5'/><testcase name='b'>
+            <error>x &lt; <![CDATA[y]]></error><system-out>no</system-out></testcase><testcase><skipped/></testcase>";
+        let file = tempfile::NamedTempFile::new().unwrap();
+        crate::fuzz::run(
+            &[report],
+            &["<testcase>", "</testcase>", "<failure/>", "&#0;", "&x;", "'", "<!--"],
+            |bytes| {
+                std::fs::write(&file, bytes).unwrap();
+                let tests = read(file.path(), "pom.xml").unwrap();
+                assert!(tests.len() <= String::from_utf8_lossy(bytes).matches("<testcase").count());
+                assert!(lost(&tests, &tests).is_empty());
+            },
         );
     }
 

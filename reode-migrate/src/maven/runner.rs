@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use reode_tools::{Exit, Guarantee};
@@ -24,10 +25,14 @@ use crate::progress::Progress;
 use crate::project::{Module, Project};
 use crate::workspace::Scratch;
 
+const LOCAL_REPOSITORY: &str = ".m2/repository";
+
 pub struct Maven {
     pub(super) maven: Tool,
     pub(super) mirror: Arc<Mirror>,
     pub(super) options: Options,
+    /// Whether a build has looked in the local repository for a file that Maven had read from the shared cache.
+    needs_own_files: AtomicBool,
 }
 
 impl Maven {
@@ -40,7 +45,7 @@ impl Maven {
             allowed_hosts: options.allowed_hosts.clone(),
         };
         let mirror = Arc::new(Mirror::start(config).await?);
-        Ok(Self { maven, mirror, options: options.clone() })
+        Ok(Self { maven, mirror, options: options.clone(), needs_own_files: AtomicBool::new(false) })
     }
 
     /// A catalog that reads through the mirror, and so fills the cache that the builds use.
@@ -99,8 +104,25 @@ impl Maven {
 
     /// Runs Maven on `scratch`, a fresh copy of `project`, with a local repository of its own.
     pub async fn run(&self, project: &Project, scratch: &Scratch, order: &Order) -> Result<Ran, Error> {
+        if !self.needs_own_files.load(Ordering::Relaxed) && !reads_local_repository(project) {
+            let ran = self.run_with(project, scratch, order, self.mirror.cache_dirs()).await?;
+            if !misses_local_file(&ran.log, &scratch.home.join(LOCAL_REPOSITORY)) {
+                return Ok(ran);
+            }
+            self.needs_own_files.store(true, Ordering::Relaxed);
+        }
+        self.run_with(project, scratch, order, Vec::new()).await
+    }
+
+    /// Maven reads the `cached` folders in place, and copies all else into its local repository.
+    async fn run_with(
+        &self,
+        project: &Project,
+        scratch: &Scratch,
+        order: &Order,
+        mut cached: Vec<PathBuf>,
+    ) -> Result<Ran, Error> {
         let Options { timeout, cancel, progress, .. } = &self.options;
-        let mut cached = if reads_local_repository(project) { Vec::new() } else { self.mirror.cache_dirs() };
         cached.retain(|folder| !folder.to_string_lossy().contains(','));
         let readable = [&order.readable[..], &cached].concat();
         let stage = self.stage(project, scratch, &order.conditions.databases, &readable).await?;
@@ -116,7 +138,7 @@ impl Maven {
             .command(self.maven.home.join("bin/mvn"))
             .args(["--batch-mode", "--errors", "--no-transfer-progress", "-Dstyle.color=never"])
             .args([OsString::from("--settings"), settings.clone().into(), "--global-settings".into(), settings.into()])
-            .arg(joined("-Dmaven.repo.local=", &[scratch.home.join(".m2/repository")], ""))
+            .arg(joined("-Dmaven.repo.local=", &[scratch.home.join(LOCAL_REPOSITORY)], ""))
             .arg(joined("-Dmaven.repo.local.tail=", &cached, ","))
             .args(test_jvm)
             .args(&order.arguments)
@@ -161,9 +183,21 @@ async fn stop_when_silent(printed: Arc<Notify>, patience: Duration, stop: Cancel
     stop.cancel();
 }
 
-/// Maven reads the shared cache in place, unless the project looks for files in the local repository by itself.
+fn misses_local_file(log: &str, repository: &Path) -> bool {
+    const SIGNS: [&str; 5] = ["No such file", "NoSuchFile", "FileNotFound", "does not exist", "Error opening zip file"];
+    let repository = repository.to_string_lossy();
+    log.lines().any(|line| line.contains(&*repository) && SIGNS.iter().any(|sign| line.contains(sign)))
+}
+
+/// Whether the project is known to look for files in the local repository by itself.
 fn reads_local_repository(project: &Project) -> bool {
-    let marks = ["settings.localRepository", "maven.repo.local", ".m2/repository", "maven-invoker-plugin"];
+    let marks = [
+        "settings.localRepository",
+        "maven.repo.local",
+        LOCAL_REPOSITORY,
+        "maven-invoker-plugin",
+        "flatten-maven-plugin",
+    ];
     let paths = ["properties", "dependencies", "build/plugins", "build/pluginManagement"];
     let parts = project.built().flat_map(|module| paths.iter().flat_map(|path| module.model.all(path)));
     let mut values =

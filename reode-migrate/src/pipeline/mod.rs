@@ -222,3 +222,20 @@ impl Session {
         self.workspace.set_working_copy(&self.tree_after(steps)?)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{Fixture, assert_documented};
+
+    #[tokio::test(flavor = "multi_thread")]
+    async fn the_diagram_in_the_docs_is_the_graphs_own() {
+        let fixture = Fixture::new().pom("");
+        let session = Session::open(fixture.tree().root(), &Options::new(crate::Target::ALL[0])).await.unwrap();
+        let diagram = graph(&Arc::new(session), &Arc::default()).unwrap().mermaid();
+        assert_documented("migration.md", |page| {
+            let (before, rest) = page.split_once("```mermaid\n").unwrap();
+            format!("{before}```mermaid\n{}\n```{}", diagram.trim_end(), rest.split_once("```").unwrap().1)
+        });
+    }
+}

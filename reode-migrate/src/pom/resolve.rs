@@ -146,6 +146,11 @@ impl Reactor {
         Ok(managed.get(&format!("{id}:")).map(|dependency| dependency.artifact.version.clone()))
     }
 
+    /// The version that the published BOM `bom` gives the artifact `id`.
+    pub fn version_in(&self, bom: &Artifact, id: &str) -> Result<Option<String>, Error> {
+        self.model_of(bom)?.map_or(Ok(None), |model| self.managed_version(&model, id))
+    }
+
     fn fixed_version(&self, artifact: &Artifact, known: &[Library]) -> Result<String, Error> {
         let wanted = &artifact.version;
         let fixed = if version::is_fixed(wanted) {

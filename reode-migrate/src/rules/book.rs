@@ -1,6 +1,7 @@
 //! Reads the rule book, which is the data in `book/`.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
 use regex::Regex;
 use serde::{Deserialize, Deserializer};
@@ -11,6 +12,7 @@ use crate::error::Error;
 use crate::level::{Level, Target};
 use crate::pom::{Artifact, Pattern};
 use crate::project::Project;
+use crate::text::pattern;
 use crate::version;
 
 const LAST_FOR_SPRING_5: Level = 21;
@@ -29,14 +31,17 @@ const PAGES: [&str; 10] = [
     include_str!("book/last-resorts.toml"),
 ];
 
+/// Compiled when it is first used: a run in which nothing fails needs no symptom.
 #[derive(Debug)]
-pub struct Expression(pub Regex);
+pub struct Expression(pub LazyLock<Regex, Box<dyn FnOnce() -> Regex + Send>>);
 
 impl<'de> Deserialize<'de> for Expression {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         // Word characters are ASCII here, which keeps a hundred expressions small and quick to compile.
         let ascii = String::deserialize(deserializer)?.replace(r"\w", "[0-9A-Za-z_]").replace(r"\b", r"(?-u:\b)");
-        Regex::new(&ascii).map(Self).map_err(serde::de::Error::custom)
+        #[cfg(test)]
+        Regex::new(&ascii).map_err(serde::de::Error::custom)?;
+        Ok(Self(LazyLock::new(Box::new(move || pattern(&ascii)))))
     }
 }
 

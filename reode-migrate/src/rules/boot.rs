@@ -54,7 +54,7 @@ struct Deprecation {
     replacement: Option<String>,
 }
 
-fn version(project: &Project, module: &Module) -> Result<Option<String>, Error> {
+pub fn version(project: &Project, module: &Module) -> Result<Option<String>, Error> {
     let Some(module) = project.module(&module.path) else { return Ok(None) };
     Ok(project
         .libraries(module)?

@@ -6,17 +6,20 @@ use std::sync::Arc;
 use crate::error::Error;
 use crate::pom::{Artifact, COMPILER, Library};
 use crate::project::{Module, Project};
+use crate::tree;
 
 fn entries(project: &Project, library: &Library) -> Result<Arc<[String]>, Error> {
     let is_own = project.module_named(&library.artifact.id).is_some();
     if is_own { Ok(Arc::default()) } else { project.reactor.catalog.entries(&library.artifact) }
 }
 
-/// The library of `module` that has `class`.
-pub fn owner(project: &Project, module: &Module, class: &str) -> Result<Option<Artifact>, Error> {
-    let file = class.replace('.', "/") + ".class";
+/// The library of `module` that has the class or the package `name`.
+pub fn owner(project: &Project, module: &Module, name: &str) -> Result<Option<Artifact>, Error> {
+    let path = name.replace('.', "/");
+    let is_named =
+        |entry: &String| entry.strip_suffix(".class").is_some_and(|it| it == path || tree::folder(it) == path);
     for library in project.libraries(module)? {
-        if entries(project, library)?.contains(&file) {
+        if entries(project, library)?.iter().any(is_named) {
             return Ok(Some(library.artifact.clone()));
         }
     }

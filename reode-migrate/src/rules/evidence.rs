@@ -22,6 +22,8 @@ pub struct Evidence {
     without: Option<Expression>,
     /// Found in its POM, or in that of a parent in the project.
     pom: Option<Expression>,
+    /// Found in one of its configuration files.
+    config: Option<Expression>,
     /// Libraries or plugins that it has, all of them.
     has: Vec<Pattern>,
     /// One that it had before the upgrade.
@@ -122,7 +124,7 @@ impl Rule {
 impl Evidence {
     /// Whether `module` shows all of it that is not code.
     pub(super) fn is_in_build(&self, module: &Module, project: &Project, original: &Project) -> Result<bool, Error> {
-        let Self { code: _, without: _, pom, has, had, lacks, processor } = self;
+        let Self { code: _, without: _, pom, config, has, had, lacks, processor } = self;
         let uses = |project: &Project, module, pattern: &Pattern| {
             Ok::<_, Error>(project.uses(module)?.iter().any(|used| pattern.matches(used)))
         };
@@ -139,6 +141,16 @@ impl Evidence {
             (had, _) => had.is_none(),
         } && pom.iter().all(is_in_poms)
             && !lacks.as_ref().map_or(Ok(false), |lacks| uses(project, module, lacks))?
+            && config.as_ref().map_or(Ok(true), |Expression(config)| is_configured(project, module, config))?
             && (!processor || classpath::finds_processor(project, module)?))
     }
+}
+
+fn is_configured(project: &Project, module: &Module, expression: &Regex) -> Result<bool, Error> {
+    for file in project.config_files().filter(|file| project.owns(module, file)) {
+        if expression.is_match(project.text(file)?.as_str()) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }

@@ -13,6 +13,7 @@ mod rules;
 mod sample;
 mod startup;
 mod support;
+mod terminal;
 mod time;
 mod upgrade;
 mod verify;

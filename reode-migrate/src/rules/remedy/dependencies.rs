@@ -8,7 +8,7 @@ use crate::error::Error;
 use crate::java::{self, Java};
 use crate::pom::{Artifact, Edits, Library, Model, Node, Pattern, Place};
 use crate::project::Module;
-use crate::rules::classpath::Shift;
+use crate::rules::classpath::{self, Shift};
 
 pub fn add(case: &Case, artifact: &Artifact, scope: Option<&str>, unless: Option<&Pattern>) -> Changes {
     case.edit_poms(|edits, module, _| {
@@ -232,6 +232,19 @@ pub fn pin_unmanaged(case: &Case) -> Changes {
 
 pub fn keep(case: &Case, artifacts: &Pattern) -> Changes {
     hold(case, |library| artifacts.matches(library))
+}
+
+pub fn keep_owner(case: &Case, name: &str, unless: &Pattern) -> Changes {
+    for module in &case.modules {
+        let Some(before) = case.original.module(&module.path) else { continue };
+        let Some(owner) = classpath::owner(case.original, before, name)? else { continue };
+        // A version that the POMs state was the project's choice, or a rule's.
+        let mut stated = module.model.mentions().filter(|(place, _)| place.get("version").is_some());
+        if !unless.matches(&owner) && !stated.any(|(_, artifact)| artifact.id == owner.id) {
+            return hold(case, |library| library.group() == owner.group());
+        }
+    }
+    Ok(Vec::new())
 }
 
 /// Writes their old version into the declarations of the plugins and libraries that are `chosen`.

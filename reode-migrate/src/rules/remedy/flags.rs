@@ -60,7 +60,13 @@ pub fn for_maven(case: &Case, flag: &str) -> Changes {
 pub fn for_compiler(case: &Case, flag: &str) -> Changes {
     case.edit_poms(|edits, _, model| {
         let is_there = |arguments: &[&str]| has_flag(&arguments.join(" "), flag);
-        settings::add_entry(edits, model, COMPILER, "compilerArgs", Node::leaf("arg", flag), is_there);
+        // As a plugin of the compiler, Error Prone has its flags inside one argument.
+        let mut arguments = model.plugin(COMPILER).flat_map(Place::descendants);
+        match arguments.find(|argument| flag.starts_with("-Xep") && argument.value().contains("-Xplugin:ErrorProne")) {
+            Some(plugin) if is_there(&[plugin.value()]) => {}
+            Some(plugin) => edits.set(plugin, &format!("{} {flag}", plugin.value())),
+            None => settings::add_entry(edits, model, COMPILER, "compilerArgs", Node::leaf("arg", flag), is_there),
+        }
         Ok(())
     })
 }

@@ -11,9 +11,17 @@ use crate::project::{Module, level_settings};
 use crate::text::pattern;
 use crate::version;
 
+/// Whether a level, as a POM writes it, is below `target`.
+fn below(target: Target) -> impl Fn(&str) -> bool {
+    move |text| level::parse(text).is_some_and(|level| level < target.level())
+}
+
+fn is_range_without(target: Target, text: &str) -> bool {
+    text.starts_with(['[', '(']) && !accepts_jdk(text, target.level())
+}
+
 pub fn raise(case: &Case) -> Changes {
-    let (target, value) = (case.target.level(), case.target.to_string());
-    let outdated = |text: &str| level::parse(text).is_some_and(|level| level < target);
+    let (value, outdated) = (case.target.to_string(), below(case.target));
     case.edit_poms(|edits, module, model| {
         for setting in model.local_poms().flat_map(|pom| level_settings(model, pom)) {
             if outdated(&model.expand(setting.value())) {
@@ -21,7 +29,7 @@ pub fn raise(case: &Case) -> Changes {
             }
         }
         for place in model.local_poms().flat_map(Pom::plugins).flat_map(Place::descendants) {
-            raise_in_text(edits, model, place, case);
+            raise_in_text(edits, model, place, case.target);
         }
         raise_inherited_checks(edits, model, case.target);
         if module.has_code() {
@@ -69,8 +77,7 @@ fn raise_inherited<'a>(edits: &mut Edits<'a>, module: &'a Module, value: &str, o
 fn raise_inherited_checks<'a>(edits: &mut Edits<'a>, model: &'a Model, target: Target) {
     const LEVELS: [&str; 3] =
         ["configuration/targetJdk", "/enforceBytecodeVersion/maxJdkVersion", "configuration/complianceLevel"];
-    let outdated = |text: &str| level::parse(text).is_some_and(|level| level < target.level());
-    let excludes = |range: &str| range.starts_with(['[', '(']) && !accepts_jdk(range, target.level());
+    let (outdated, excludes) = (below(target), |range: &str| is_range_without(target, range));
     for plugin in model.plugins() {
         for setting in model.settings(&plugin.id).iter().filter(|setting| !setting.place.is_local()) {
             let (value, is_old): (_, &dyn Fn(&str) -> bool) = match &setting.path {
@@ -86,10 +93,9 @@ fn raise_inherited_checks<'a>(edits: &mut Edits<'a>, model: &'a Model, target: T
 }
 
 /// Levels inside other text: compiler arguments, and the ranges that the enforcer and toolchains check.
-fn raise_in_text<'a>(edits: &mut Edits<'a>, model: &'a Model, place: Place<'a>, case: &Case) {
+fn raise_in_text<'a>(edits: &mut Edits<'a>, model: &'a Model, place: Place<'a>, target: Target) {
     static ARGUMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(^|\s)(--?(?:source|target|release)[ =])([0-9.]+)"));
-    let target = case.target;
-    let outdated = |text: &str| level::parse(text).is_some_and(|level| level < target.level());
+    let outdated = below(target);
     let raised = ARGUMENT.replace_all(place.value(), |found: &Captures| {
         if outdated(&found[3]) { format!("{}{}{target}", &found[1], &found[2]) } else { found[0].to_owned() }
     });
@@ -106,13 +112,7 @@ fn raise_in_text<'a>(edits: &mut Edits<'a>, model: &'a Model, place: Place<'a>, 
     if let Some(required) = place.get("version").filter(|_| is_toolchain || place.element.name == "requireJavaVersion")
     {
         // To the enforcer a plain version is a floor; to a toolchain it is the only one.
-        let excludes = |range: &str| {
-            if range.starts_with(['[', '(']) {
-                !accepts_jdk(range, target.level())
-            } else {
-                is_toolchain && outdated(range)
-            }
-        };
+        let excludes = |range: &str| is_range_without(target, range) || is_toolchain && outdated(range);
         if excludes(&model.expand(required.value())) {
             edits.define(model, required, &format!("[{target},)"), &excludes);
         }

@@ -1,6 +1,7 @@
 //! The changes that a rule can make.
 
 mod base64;
+mod calls;
 mod dependencies;
 mod flags;
 mod jakarta;
@@ -40,10 +41,14 @@ pub enum Remedy {
     RaiseToNewest(String),
     /// The same for the library that has this class.
     RaiseOwner(String),
+    /// Raises the library that has this package to the release that the project's Spring Boot is built on.
+    RaiseToBoots(String),
     /// Adds a dependency, unless the module has it or one of `unless`. By default, in the scope of the evidence.
     Add { artifact: Artifact, scope: Option<String>, unless: Option<Pattern> },
     /// Holds a dependency or plugin at the version that it had before the upgrade.
     Keep(Pattern),
+    /// The same for the library that had this class or package, and that changed only because another was raised.
+    KeepOwner { of: String, unless: Pattern },
     /// Adds a dependency to a plugin.
     AddToPlugin { plugin: String, artifact: Artifact },
     /// Replaces a dependency, plugin or parent with another; at the same version, if `to` has none.
@@ -70,18 +75,20 @@ pub enum Remedy {
     CompilerFlag(String),
     /// Removes the JVM flags that match.
     DropFlags(Expression),
-    /// Moves types or packages, in code and in configuration.
+    /// Moves types or packages, in code and in configuration. A new name may have type arguments, where `Self` is a subclass.
     Rename(BTreeMap<String, String>),
     /// Has the classes that extend one of these adapters implement its interface.
     Implement(BTreeMap<String, String>),
-    /// Rewrites calls of a class's static methods, such as `name/1` for the one with one argument. `{}` is the arguments.
-    StaticCalls { class: String, heirs: BTreeMap<String, String> },
+    /// Rewrites calls of a class's static methods, or without a class those of any object's. See [`calls::rewrite`].
+    Calls { class: Option<String>, heirs: BTreeMap<String, String> },
     /// Renames a method in the files that have the evidence.
     RenameMethod { from: String, to: String },
     /// Replaces a class's constructor with its static method.
     Factory { class: String, method: String },
     /// Takes `@Override` off a method in the files that have the evidence.
     DropOverride(String),
+    /// Removes an annotation, with its import.
+    DropAnnotation(String),
     /// Removes the imports that match and that nothing uses.
     DropUnusedImports(Expression),
     /// Replaces text in the configuration files whose path matches `files`, except those that have `unless`.
@@ -140,7 +147,9 @@ impl Remedy {
     /// How often to call [`Self::apply`], with the project read afresh in between.
     pub fn passes(&self) -> usize {
         match self {
-            Self::Raise { .. } | Self::RaiseOwner(_) | Self::RaiseToNewest(_) => versions::PASSES,
+            Self::Raise { .. } | Self::RaiseOwner(_) | Self::RaiseToNewest(_) | Self::RaiseToBoots(_) => {
+                versions::PASSES
+            }
             Self::Remove(_) => dependencies::REMOVAL_PASSES,
             Self::Implement(_) => 2,
             Self::Classify { .. } => 6,
@@ -153,10 +162,12 @@ impl Remedy {
             Self::Raise { artifacts, below, to } => versions::raise(case, artifacts, below, to, pass),
             Self::RaiseToNewest(plugin) => versions::raise_plugin(case, &case.fill(plugin), pass),
             Self::RaiseOwner(class) => versions::raise_owner(case, &case.fill(class), pass),
+            Self::RaiseToBoots(package) => versions::raise_to_boots(case, &case.fill(package), pass),
             Self::Add { artifact, scope, unless } => {
                 dependencies::add(case, &case.fill(&artifact.to_string()).into(), scope.as_deref(), unless.as_ref())
             }
             Self::Keep(artifacts) => dependencies::keep(case, artifacts),
+            Self::KeepOwner { of, unless } => dependencies::keep_owner(case, &case.fill(of), unless),
             Self::AddToPlugin { plugin, artifact } => dependencies::add_to_plugin(case, &case.fill(plugin), artifact),
             Self::Swap { from, to } => dependencies::swap(case, from, to),
             Self::Remove(artifacts) => dependencies::remove(case, artifacts),
@@ -174,8 +185,8 @@ impl Remedy {
                 adapters.iter().flat_map(|(class, interface)| syntax::implement(java, class, interface)).collect()
             }),
             Self::Rename(moves) | Self::Implement(moves) => names::rename(case, moves),
-            Self::StaticCalls { class, heirs } => {
-                case.rewrite(case.concerned(), |java| syntax::static_calls(java, class, heirs))
+            Self::Calls { class, heirs } => {
+                case.rewrite(case.concerned(), |java| calls::rewrite(java, class.as_deref(), heirs))
             }
             Self::HibernateProperty { key, value } => spring::hibernate_property(case, key, value),
             Self::PathMatching(setting) => web::path_matching(case, setting),
@@ -184,6 +195,7 @@ impl Remedy {
                 case.rewrite(case.sighted(), |java| syntax::factory(java, class, method))
             }
             Self::DropOverride(method) => case.rewrite(case.sighted(), |java| syntax::drop_override(java, method)),
+            Self::DropAnnotation(class) => case.rewrite(case.concerned(), |java| syntax::drop_annotation(java, class)),
             Self::DropUnusedImports(Expression(imports)) => names::drop_unused_imports(case, imports),
             Self::Replace { files, unless, pattern, with } => {
                 settings::replace(case, &files.0, unless.as_deref(), &pattern.0, with)
@@ -279,9 +291,9 @@ impl<'a> Case<'a> {
         self.sightings.files(self.rule).map(|(file, _)| file).filter(|file| self.covers(file)).collect()
     }
 
-    /// The Java files that showed the symptom, or for a rule without one, those that have its evidence.
+    /// The Java files that showed the symptom, or else those that have the rule's evidence.
     fn concerned(&self) -> Vec<&'a str> {
-        if self.rule.symptom.is_some() { self.failing() } else { self.sighted() }
+        Some(self.failing()).filter(|files| !files.is_empty()).unwrap_or_else(|| self.sighted())
     }
 
     /// The Java files that showed the symptom.

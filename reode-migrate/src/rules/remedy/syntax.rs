@@ -1,7 +1,5 @@
 //! Small changes to Java source.
 
-use std::collections::BTreeMap;
-
 use tree_sitter::Node;
 
 use crate::java::{self, Java};
@@ -80,30 +78,40 @@ pub fn underscore(java: &Java) -> Vec<Replacement> {
     named("_").filter(|_| named("__").next().is_none()).map(|node| Replacement::new(node.byte_range(), "__")).collect()
 }
 
-/// `yield()` is qualified by `this` or the class where the file declares such a method, and else by `Thread`.
+/// Qualifies each call of `yield` by what it meant: a static import, the file's own method, `Thread`'s, or an inherited one.
 pub fn qualify_yield(java: &Java) -> Vec<Replacement> {
-    let own = java.body().find(|&node| node.kind() == "method_declaration" && java.field(node, "name") == "yield");
-    let owner = match own {
-        Some(method) if java::has_modifier(method, "static") => {
-            java::ancestors(method).nth(1).map_or("", |class| java.field(class, "name"))
-        }
-        Some(_) => "this",
-        None => "Thread",
-    };
+    let is_method = |node: &Node| node.kind() == "method_declaration";
+    let own = java.body().filter(is_method).find(|&method| java.field(method, "name") == "yield");
+    let imported = java.imports().find(|import| import.is_static && import.simple_name() == "yield");
     let text = java.text.as_str();
-    let is_call = |node: &Node| {
-        let (before, after) = (text[..node.start_byte()].trim_end(), text[node.end_byte()..].trim_start());
-        after.starts_with('(')
-            && !before.ends_with('.')
-            && node.parent().is_some_and(|parent| parent.kind() != "method_declaration")
+    let owner = |call: Node| {
+        let (before, after) = (text[..call.start_byte()].trim_end(), text[call.end_byte()..].trim_start());
+        let is_call = !before.ends_with('.') && !call.parent().is_some_and(|parent| is_method(&parent));
+        let arguments = after.strip_prefix('(').filter(|_| is_call)?;
+        Some(match (own, &imported) {
+            (None, Some(import)) => java::qualifier(import.name),
+            (None, None) if arguments.trim_start().starts_with(')') => "Thread",
+            _ => match own.or_else(|| java::ancestors(call).find(is_method)) {
+                Some(method) if java::has_modifier(method, "static") => {
+                    java.field(java::ancestors(method).nth(1)?, "name")
+                }
+                _ => "this",
+            },
+        })
     };
-    let calls = java.body().filter(|&node| node.child_count() == 0 && java.source(node) == "yield").filter(is_call);
-    calls.map(|call| Replacement::insert(call.start_byte(), format!("{owner}."))).collect()
+    let words = java.body().filter(|&node| node.child_count() == 0 && java.source(node) == "yield");
+    words.filter_map(|call| Some(Replacement::insert(call.start_byte(), format!("{}.", owner(call)?)))).collect()
 }
 
 pub fn drop_override(java: &Java, method: &str) -> Vec<Replacement> {
     let methods = java.body().filter(|&node| node.kind() == "method_declaration" && java.field(node, "name") == method);
     methods.flat_map(|method| unannotate(java, method, "Override")).collect()
+}
+
+pub fn drop_annotation(java: &Java, class: &str) -> Vec<Replacement> {
+    let uses = java.annotations(java::simple_name(class)).filter(|&node| java.names(java.field(node, "name"), class));
+    let imports = java.imports().filter(|import| import.name == class).map(|import| import.declaration);
+    uses.chain(imports).map(|node| java.text.deletion(node.byte_range())).collect()
 }
 
 pub fn unannotate(java: &Java, declaration: Node, annotation: &str) -> Vec<Replacement> {
@@ -143,17 +151,6 @@ pub fn recast(call: Node, start: usize, template: &str) -> Vec<Replacement> {
     };
     let (open, end) = (arguments.start_byte(), arguments.end_byte());
     vec![Replacement::new(start..open + 1, before), Replacement::new(end - 1..end, after)]
-}
-
-/// Rewrites calls of the static methods of `class`. A key of `heirs` is a method and its number of arguments: `name/1`.
-pub fn static_calls(java: &Java, class: &str, heirs: &BTreeMap<String, String>) -> Vec<Replacement> {
-    let is_static = |&call: &Node| java.names(java.field(call, "object"), class);
-    let heir = |call| heirs.get(&format!("{}/{}", java.field(call, "name"), java::arguments(call).len()));
-    java.calls()
-        .filter(is_static)
-        .filter_map(|call| Some(recast(call, call.start_byte(), heir(call)?)))
-        .flatten()
-        .collect()
 }
 
 /// Has a class that extended the empty adapter `class` implement `interface`. It is left to rename the adapter.

@@ -7,7 +7,7 @@ use super::{Case, Changes};
 use crate::error::Error;
 use crate::pom::{Artifact, Node, Pattern};
 use crate::project::Project;
-use crate::rules::classpath;
+use crate::rules::{boot, classpath};
 use crate::version;
 
 /// The project's own declarations come first, because a new parent may settle the rest. Then the properties of parents
@@ -112,6 +112,21 @@ pub fn raise_owner(case: &Case, class: &str, pass: usize) -> Changes {
     for module in case.modules.iter().filter_map(|module| case.original.module(&module.path)) {
         if let Some(owner) = classpath::owner(case.original, module, class)? {
             return raise_to_newest(case, &owner, pass);
+        }
+    }
+    Ok(Vec::new())
+}
+
+pub fn raise_to_boots(case: &Case, package: &str, pass: usize) -> Changes {
+    for module in &case.modules {
+        let (Some(version), Some(old)) =
+            (boot::version(case.project, module)?, classpath::owner(case.project, module, package)?)
+        else {
+            continue;
+        };
+        let bom = Artifact { id: "org.springframework.boot:spring-boot-dependencies".into(), version };
+        if let Some(to) = case.project.reactor.version_in(&bom, &old.id)? {
+            return raise(case, &Pattern::new(format!("{}:* [{}]", old.group(), old.version)), &to, &to, pass);
         }
     }
     Ok(Vec::new())

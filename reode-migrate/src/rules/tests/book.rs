@@ -167,7 +167,6 @@ async fn every_version_that_a_rule_writes_is_published() {
     assert_eq!(missing, []);
 }
 
-/// `REODE_UPDATE_DOCS=1` writes the page anew.
 #[test]
 fn the_table_in_the_docs_is_that_of_the_book() {
     let books = Target::ALL.map(|target| book(target.level()));
@@ -191,9 +190,5 @@ fn the_table_in_the_docs_is_that_of_the_book() {
             if rule.jakarta { ", with jakarta" } else { "" }
         );
     }
-    let file = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/rule-table.md");
-    if std::env::var_os("REODE_UPDATE_DOCS").is_some() {
-        std::fs::write(file, &page).unwrap();
-    }
-    assert!(std::fs::read_to_string(file).unwrap() == page, "run this test with REODE_UPDATE_DOCS=1");
+    assert_documented("rule-table.md", |_| page);
 }

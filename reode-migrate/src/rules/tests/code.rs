@@ -100,3 +100,23 @@ fn a_static_yield_is_called_through_its_class() {
     let outcome = super::upgraded_with(&super::book(17), &fixture, &[], Some((FILE, "restricted identifier 'yield'")));
     assert!(outcome.text(FILE).contains("{ A.yield(); }"));
 }
+
+#[test]
+fn a_yield_with_arguments_is_not_the_threads() {
+    let fixture = Fixture::new().pom("").file(FILE, "class A extends B { void a() { yield(1, 2); } }");
+    let outcome = super::upgraded_with(&super::book(17), &fixture, &[], Some((FILE, "restricted identifier 'yield'")));
+    assert!(outcome.text(FILE).contains("{ this.yield(1, 2); }"));
+}
+
+#[test]
+fn tables_are_never_dropped_where_another_database_may_be_used() {
+    let settings = "src/main/resources/application.properties";
+    let fixture = Fixture::new()
+        .pom(&crate::testing::dependencies(
+            "org.springframework.boot:spring-boot:2.1 org.hibernate:hibernate-core:5.4 org.postgresql:postgresql:42",
+        ))
+        .file(FILE, "@SpringBootApplication class A {}")
+        .file(settings, "spring.datasource.url=jdbc:h2:file:./db");
+    let outcome = super::upgraded_with(&super::book(17), &fixture, &[], Some((FILE, "Table \"A\" not found")));
+    assert!(!outcome.text(settings).contains("ddl-auto"));
+}

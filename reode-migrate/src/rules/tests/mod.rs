@@ -1,5 +1,6 @@
 mod book;
 mod code;
+mod fuzz;
 mod jakarta;
 mod level;
 mod versions;
