@@ -13,7 +13,7 @@ use crate::BoxError;
 /// is allowed; end the chain with `Rule::deny("default")` to turn that round.
 ///
 /// ```
-/// use reode_llm::ToolCall;
+/// use reode_tools::llm::ToolCall;
 /// use reode_tools::{Access, Decision, PolicyChain, Rule};
 ///
 /// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {

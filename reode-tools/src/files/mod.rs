@@ -34,7 +34,7 @@ const LARGEST_TEXT: u64 = 32 << 20;
 /// [`Sandbox::files`](crate::Sandbox::files) gives those of a sandbox's project, under the sandbox's limits.
 ///
 /// ```
-/// use reode_llm::{Message, ToolCall};
+/// use reode_tools::llm::ToolCall;
 /// use reode_tools::Files;
 ///
 /// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -43,7 +43,7 @@ const LARGEST_TEXT: u64 = 32 << 20;
 ///
 /// let tools = Files::open(project.path())?.encoding("GBK")?.tools();
 /// let read = tools.call(&ToolCall::new("1", "read_file", r#"{"path": "note.txt"}"#.parse()?)).await?;
-/// assert_eq!(Message::from(read).text(), "1\t中文\n");
+/// assert_eq!(read.text(), "1\t中文\n");
 /// # Ok(()) }
 /// ```
 #[derive(Clone, Debug)]
@@ -120,9 +120,7 @@ impl Desk {
         description: &str,
         run: fn(&Self, A) -> Result<String, ToolError>,
     ) -> FnTool {
-        let desk = self.clone();
-        FnTool::new(name, description, move |arguments| {
-            let desk = desk.clone();
+        FnTool::with_state(name, description, self.clone(), move |desk, arguments| {
             blocking(move || run(&desk, arguments))
         })
     }

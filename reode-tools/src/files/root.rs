@@ -148,7 +148,7 @@ pub(super) fn open_file(folder: impl AsFd, name: &OsStr) -> Result<(File, Metada
 
 pub(super) fn read((file, metadata): (File, Metadata), limit: u64) -> Result<Vec<u8>, FileProblem> {
     let mut content = Vec::new();
-    if metadata.len() > limit || file.take(limit + 1).read_to_end(&mut content)? as u64 > limit {
+    if metadata.len() > limit || file.take(limit.saturating_add(1)).read_to_end(&mut content)? as u64 > limit {
         return Err(FileProblem::TooLarge { limit });
     }
     Ok(content)

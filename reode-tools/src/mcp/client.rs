@@ -11,7 +11,7 @@ use rmcp::transport::{IntoTransport, StreamableHttpClientTransport};
 use rmcp::{RoleClient, ServiceError};
 use tokio::io::{AsyncRead, AsyncWrite};
 
-use super::{McpError, content};
+use super::{McpError, content, without_addresses};
 use crate::process::Service;
 use crate::{Command, FnTool, ToolError, ToolOutput, Toolbox};
 
@@ -128,7 +128,7 @@ impl Connection {
                 Err(ToolError::failed(error.message))
             }
             Ok(Err(error)) => {
-                let mut cause = error.to_string();
+                let mut cause = without_addresses(&error.to_string());
                 if let Some(program) = &self.program {
                     cause += &program.last_words().await;
                 }

@@ -26,6 +26,12 @@ pub enum McpError {
 
 impl McpError {
     fn connection(cause: impl ToString) -> Self {
-        Self::Connection(cause.to_string())
+        Self::Connection(without_addresses(&cause.to_string()))
     }
+}
+
+/// The HTTP client quotes the endpoint's URL, whose path or query may hold a key.
+fn without_addresses(message: &str) -> String {
+    let shown = |word| if str::contains(word, "://") { "(the endpoint)" } else { word };
+    message.split(' ').map(shown).collect::<Vec<_>>().join(" ")
 }

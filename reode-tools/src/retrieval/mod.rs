@@ -7,6 +7,7 @@ mod split;
 mod terms;
 
 use std::fmt::{self, Debug};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
@@ -29,6 +30,21 @@ pub trait Retriever: Debug + Send + Sync {
     /// The tools that a model needs beside the passages, such as one that fetches the rest of a snippet.
     fn tools(&self) -> Toolbox {
         Toolbox::new()
+    }
+}
+
+#[async_trait]
+impl<T: Retriever + ?Sized> Retriever for Arc<T> {
+    async fn retrieve(&self, query: &str) -> Result<Vec<Passage>, RetrievalError> {
+        T::retrieve(self, query).await
+    }
+
+    fn settings(&self) -> RetrieverSettings {
+        T::settings(self)
+    }
+
+    fn tools(&self) -> Toolbox {
+        T::tools(self)
     }
 }
 

@@ -15,11 +15,11 @@ pub(super) fn passages(document: &str) -> Vec<String> {
             passages.push(lead.trim_end().into());
         }
     };
-    let mut in_code = false;
+    let mut fence = None;
     for line in document.lines() {
-        in_code ^= line.starts_with("```");
+        fence = fence_after(line, fence);
         let level = line.bytes().take_while(|&byte| byte == b'#').count();
-        if !in_code && (1..=6).contains(&level) && line[level..].starts_with(' ') && line.len() < LONGEST / 4 {
+        if fence.is_none() && (1..=6).contains(&level) && line[level..].starts_with(' ') && line.len() < LONGEST / 4 {
             finish(&headings, &std::mem::take(&mut body), headings.last().is_some_and(|(last, _)| *last >= level));
             headings.retain(|(above, _)| *above < level);
             headings.push((level, line));
@@ -29,6 +29,19 @@ pub(super) fn passages(document: &str) -> Vec<String> {
     }
     finish(&headings, &body, true);
     passages
+}
+
+/// The marks that opened the block of code which is still open after `line`.
+fn fence_after<'a>(line: &'a str, open: Option<&'a str>) -> Option<&'a str> {
+    let line = line.trim();
+    let Some(mark) = ['`', '~'].into_iter().find(|&mark| line.starts_with(mark)) else { return open };
+    let (marks, rest) = line.split_at(line.len() - line.trim_start_matches(mark).len());
+    match open {
+        Some(open) => Some(open).filter(|open| !(marks.starts_with(open) && rest.is_empty())),
+        // Tildes underline a heading too, so they open a block only if they are three or name a language.
+        None if mark == '~' && marks.len() > 3 && rest.is_empty() => None,
+        None => Some(marks).filter(|_| marks.len() >= 3 && !rest.contains(mark)),
+    }
 }
 
 fn chunks(body: &str) -> impl Iterator<Item = &str> {
@@ -42,4 +55,5 @@ fn chunks(body: &str) -> impl Iterator<Item = &str> {
         (chunk, rest) = rest.split_at(end);
         (end > 0).then(|| chunk.trim_end())
     })
+    .filter(|chunk| !chunk.is_empty())
 }

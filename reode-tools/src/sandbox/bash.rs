@@ -1,6 +1,6 @@
 //! `run_bash`.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::num::NonZeroU64;
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -10,6 +10,7 @@ use reode_llm::{Arguments, ToolSpec};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::environment::Variables;
 use super::{Guarantee, Sandbox};
 use crate::{Command, Exit, Tool, ToolError, ToolOutput};
 
@@ -52,22 +53,22 @@ struct Run {
 ///
 /// A command that exits with a status other than 0, or runs out of time, is a [failure](ToolError::Failed) that holds
 /// its output. The model sees the first and the last 15 kB of that.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 #[must_use]
 pub struct Bash {
     sandbox: Sandbox,
-    env: Vec<(OsString, OsString)>,
+    env: Variables,
     timeout: Duration,
 }
 
 impl Bash {
     pub(super) fn new(sandbox: Sandbox) -> Self {
-        Self { sandbox, env: Vec::new(), timeout: Duration::from_secs(600) }
+        Self { sandbox, env: Variables::default(), timeout: Duration::from_secs(600) }
     }
 
     /// Sets a variable for every command.
     pub fn env(mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {
-        self.env.push((name.as_ref().into(), value.as_ref().into()));
+        self.env.set(name, value);
         self
     }
 
@@ -92,7 +93,7 @@ impl Tool for Bash {
         }
         let timeout = timeout_seconds.map_or(self.timeout, |it| Duration::from_secs(it.get()).min(self.timeout));
         let bash = Command::new("bash").args(["-c", "--", &command]).timeout(timeout).output_limit(OUTPUT_LIMIT);
-        let bash = self.env.iter().fold(bash, |bash, (name, value)| bash.env(name, value));
+        let bash = self.env.0.iter().fold(bash, |bash, (name, value)| bash.env(name, value));
         let output = self.sandbox.run(bash).await.map_err(ToolError::broken)?;
 
         let mut text = output.text();
@@ -107,12 +108,5 @@ impl Tool for Bash {
             Exit::TimedOut => Err(ToolError::Failed(format!("{text}\n[The command timed out after {timeout:?}.]"))),
             exit => Err(ToolError::Failed(format!("{text}\n[The command {exit}.]"))),
         }
-    }
-}
-
-// The values of variables may be keys.
-impl std::fmt::Debug for Bash {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Bash").field("project", &self.sandbox.project()).finish_non_exhaustive()
     }
 }

@@ -1,3 +1,4 @@
+use std::ffi::OsStr;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -15,12 +16,14 @@ use crate::Command;
 pub struct SandboxBuilder {
     request: Request,
     isolation: Isolation,
+    rust_toolchain: bool,
     progress: Option<MultiProgress>,
 }
 
 impl SandboxBuilder {
     pub(super) fn new(project: PathBuf) -> Self {
-        Self { request: Request { project, ..Request::default() }, isolation: Isolation::default(), progress: None }
+        let request = Request { project, ..Request::default() };
+        Self { request, isolation: Isolation::default(), rust_toolchain: false, progress: None }
     }
 
     /// Chooses the boundary. The default is [`Isolation::Native`].
@@ -47,6 +50,19 @@ impl SandboxBuilder {
     /// removed with the sandbox.
     pub fn home(mut self, dir: impl Into<PathBuf>) -> Self {
         self.request.home = Some(dir.into());
+        self
+    }
+
+    /// Sets a variable for every command, also over one that the sandbox would set.
+    pub fn env(mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {
+        self.request.env.set(name, value);
+        self
+    }
+
+    /// Lets commands build Rust offline, if this process has a `rustc` in its `PATH`. They can read that toolchain and
+    /// the crates that cargo has downloaded, and neither cargo's settings nor its tokens.
+    pub fn rust_toolchain(mut self) -> Self {
+        self.rust_toolchain = true;
         self
     }
 
@@ -78,6 +94,9 @@ impl SandboxBuilder {
     /// On Linux this uses the machine's bubblewrap, or installs one as a [`Program`](crate::Program).
     pub async fn build(mut self) -> Result<Sandbox, SandboxError> {
         self.request.not_as_root &= cfg!(target_os = "linux") && self.isolation == Isolation::Native;
+        if self.rust_toolchain {
+            super::rust::admit(&mut self.request).await;
+        }
         let policy = Policy::new(self.request)?;
         match self.isolation {
             Isolation::External => on_host_loopback(policy, Backend::External),

@@ -7,8 +7,10 @@ mod builder;
 mod environment;
 mod error;
 mod guarantee;
+mod isolation;
 mod policy;
 mod relay;
+mod rust;
 mod seatbelt;
 
 use std::path::{Path, PathBuf};
@@ -17,7 +19,8 @@ use std::sync::Arc;
 pub use bash::Bash;
 pub use builder::SandboxBuilder;
 pub use error::SandboxError;
-pub use guarantee::{Guarantee, Isolation, UnknownIsolation};
+pub use guarantee::Guarantee;
+pub use isolation::{Isolation, UnknownIsolation};
 pub(crate) use policy::{Access, git_paths};
 
 use crate::{Command, CommandError, Files, Output, Toolbox};
@@ -127,7 +130,7 @@ impl Sandbox {
         let Inner { policy, backend, .. } = &*self.0;
         let invocation = &mut command.invocation;
         invocation.dir = Some(invocation.dir.as_ref().map_or(policy.project.clone(), |dir| policy.project.join(dir)));
-        for (name, value) in &policy.env {
+        for (name, value) in &policy.env.0 {
             invocation.env.entry(name.clone()).or_insert_with(|| value.clone());
         }
         if let Some(output) = command.preflight()? {

@@ -1,5 +1,4 @@
 use std::collections::BTreeMap;
-use std::ffi::OsString;
 use std::fs::{self, Permissions};
 use std::io;
 use std::net::SocketAddr;
@@ -9,7 +8,8 @@ use std::path::{Path, PathBuf};
 use rustix::process::{getgid, getuid};
 use tempfile::TempDir;
 
-use super::{SandboxError, environment};
+use super::SandboxError;
+use super::environment::Variables;
 use crate::files::{Files, Root};
 
 /// What the caller asked for, unchecked.
@@ -20,6 +20,7 @@ pub(super) struct Request {
     pub read_only: Vec<PathBuf>,
     pub hidden: Vec<PathBuf>,
     pub ports: Vec<(u16, SocketAddr)>,
+    pub env: Variables,
     pub not_as_root: bool,
 }
 
@@ -41,7 +42,7 @@ pub(super) struct Policy {
     #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
     pub aliases: BTreeMap<PathBuf, PathBuf>,
     pub ports: BTreeMap<u16, SocketAddr>,
-    pub env: BTreeMap<OsString, OsString>,
+    pub env: Variables,
     /// The user and group that commands see as their own.
     #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
     pub ids: (u32, u32),
@@ -77,12 +78,14 @@ impl Policy {
         }
         pin_parents(&mut paths);
 
-        let (ports, mut env) = (ports(&request.ports)?, environment::base(&home));
+        let (ports, mut env) = (ports(&request.ports)?, Variables::base(&home));
         let mut ids = (getuid().as_raw(), getgid().as_raw());
         if request.not_as_root && getuid().is_root() {
             ids = (1000, 1000);
-            env.extend(["USER", "LOGNAME"].map(|name| (name.into(), "user".into())));
+            env.set("USER", "user");
+            env.set("LOGNAME", "user");
         }
+        env.0.extend(request.env.0);
         let files = Files::new(Root::open(&project, paths.clone()).map_err(unusable(&project, "the project"))?);
         Ok(Self { project, home, paths, aliases, ports, env, ids, files, scratch })
     }

@@ -21,6 +21,21 @@ pub trait ConversationStore: Debug + Send + Sync {
     async fn replace(&self, id: &str, messages: &[Message]) -> Result<(), StoreError>;
 }
 
+#[async_trait]
+impl<T: ConversationStore + ?Sized> ConversationStore for Arc<T> {
+    async fn load(&self, id: &str) -> Result<Vec<Message>, StoreError> {
+        T::load(self, id).await
+    }
+
+    async fn append(&self, id: &str, messages: &[Message]) -> Result<(), StoreError> {
+        T::append(self, id, messages).await
+    }
+
+    async fn replace(&self, id: &str, messages: &[Message]) -> Result<(), StoreError> {
+        T::replace(self, id, messages).await
+    }
+}
+
 /// Conversations that last as long as the process. Clones share them.
 #[derive(Clone, Debug, Default)]
 pub struct MemoryConversations(Arc<Mutex<HashMap<String, Vec<Message>>>>);

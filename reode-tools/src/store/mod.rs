@@ -6,12 +6,14 @@ mod conversation;
 mod redis;
 mod session;
 mod session_tools;
+mod tables;
 
 #[cfg(feature = "redis")]
 pub use self::redis::RedisStore;
 pub use cells::normalize_key;
 pub use conversation::{ConversationStore, MemoryConversations};
-pub use session::{MemorySessions, Session, SessionStore};
+pub use session::Session;
+pub use tables::{MemorySessions, SessionStore};
 
 use crate::BoxError;
 

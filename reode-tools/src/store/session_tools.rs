@@ -39,20 +39,16 @@ impl Session {
     }
 
     fn get_tool(&self) -> FnTool {
-        let session = self.clone();
         let description = "Reads this session's saved `fields`, and what has been `submitted` so far.";
-        let get = FnTool::new("get", description, move |Get { key }| {
-            let session = session.clone();
-            async move {
-                let (fields, submitted) = (session.fields().await?, session.submitted().await?);
-                let Some(key) = key else { return Ok(json!({"fields": fields, "submitted": submitted})) };
-                match (find(&fields, &key), find(&submitted, &key)) {
-                    (Some(saved), Some(submitted)) => Ok(json!({"saved": saved, "submitted": submitted})),
-                    (Some(value), None) | (None, Some(value)) => Ok(value.clone()),
-                    (None, None) => {
-                        let known: Vec<_> = fields.keys().chain(submitted.keys()).collect();
-                        Err(ToolError::Failed(format!("There is no `{key}`. The keys are: {}", json!(known))))
-                    }
+        let get = FnTool::with_state("get", description, self.clone(), async |session, Get { key }| {
+            let (fields, submitted) = (session.fields().await?, session.submitted().await?);
+            let Some(key) = key else { return Ok(json!({"fields": fields, "submitted": submitted})) };
+            match (find(&fields, &key), find(&submitted, &key)) {
+                (Some(saved), Some(submitted)) => Ok(json!({"saved": saved, "submitted": submitted})),
+                (Some(value), None) | (None, Some(value)) => Ok(value.clone()),
+                (None, None) => {
+                    let known: Vec<_> = fields.keys().chain(submitted.keys()).collect();
+                    Err(ToolError::Failed(format!("There is no `{key}`. The keys are: {}", json!(known))))
                 }
             }
         });
@@ -60,10 +56,9 @@ impl Session {
     }
 
     fn set_tool(&self) -> FnTool {
-        let session = self.clone();
-        FnTool::new("set", format!("Saves one field of this session. {}", self.merging()), move |Set { key, value }| {
-            let session = session.clone();
-            async move { Ok(session.set(&key, value).await.map(|()| "Saved.")?) }
+        let description = format!("Saves one field of this session. {}", self.merging());
+        FnTool::with_state("set", description, self.clone(), async |session, Set { key, value }| {
+            Ok(session.set(&key, value).await.map(|()| "Saved.")?)
         })
     }
 

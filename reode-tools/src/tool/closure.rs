@@ -38,7 +38,8 @@ pub struct FnTool {
 }
 
 impl FnTool {
-    /// A tool whose arguments are the fields of the struct `A`.
+    /// A tool whose arguments are the fields of the struct `A`. One that needs a client or a pool takes it through
+    /// [`with_state`](Self::with_state).
     pub fn new<A, O, F>(
         name: impl Into<String>,
         description: impl Into<String>,
@@ -50,6 +51,40 @@ impl FnTool {
         F: Future<Output = Result<O, ToolError>> + Send + 'static,
     {
         Self::with_spec(ToolSpec::of::<A>(name, description), run)
+    }
+
+    /// The same, with a clone of `state` for each call. An async closure cannot capture a client or a pool by itself.
+    ///
+    /// ```
+    /// use reode_tools::{Files, FnTool, Toolbox, llm::ToolCall};
+    ///
+    /// #[derive(serde::Deserialize, schemars::JsonSchema)]
+    /// struct Count { path: String }
+    ///
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// # let folder = tempfile::tempdir()?;
+    /// let files = Files::open(folder.path())?;
+    /// files.write("a", b"one\ntwo\n")?;
+    /// let count = FnTool::with_state("count", "Counts lines", files, async |files, Count { path }| {
+    ///     Ok(files.read_text(path)?.lines().count().to_string())
+    /// });
+    /// let call = ToolCall::new("1", "count", r#"{"path": "a"}"#.parse()?);
+    /// assert_eq!(Toolbox::new().with(count)?.call(&call).await?, call.result("2"));
+    /// # Ok(()) }
+    /// ```
+    pub fn with_state<S, A, O, F>(
+        name: impl Into<String>,
+        description: impl Into<String>,
+        state: S,
+        run: impl Fn(S, A) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        S: Clone + Send + Sync + 'static,
+        A: DeserializeOwned + JsonSchema,
+        O: Into<ToolOutput>,
+        F: Future<Output = Result<O, ToolError>> + Send + 'static,
+    {
+        Self::new(name, description, move |arguments| run(state.clone(), arguments))
     }
 
     /// A tool whose schema is known only at run time. `A` may be `serde_json::Value`.

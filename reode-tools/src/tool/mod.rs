@@ -15,6 +15,33 @@ pub use toolbox::{BrokenTool, Toolbox, ToolboxError};
 use crate::BoxError;
 
 /// Something that a model can call. [`FnTool`] makes one from a closure.
+///
+/// ```
+/// use reode_tools::llm::{Arguments, ToolSpec};
+/// use reode_tools::{Tool, ToolError, ToolOutput, Toolbox, async_trait};
+///
+/// #[derive(serde::Deserialize, schemars::JsonSchema)]
+/// struct Lookup { article: String }
+///
+/// struct Prices { spec: ToolSpec, cents: std::collections::HashMap<String, u32> }
+///
+/// #[async_trait]
+/// impl Tool for Prices {
+///     fn spec(&self) -> &ToolSpec {
+///         &self.spec
+///     }
+///
+///     async fn call(&self, arguments: &Arguments) -> Result<ToolOutput, ToolError> {
+///         let Lookup { article } = arguments.parse().map_err(ToolError::failed)?;
+///         Ok(self.cents.get(&article).ok_or(ToolError::failed("no such article"))?.to_string().into())
+///     }
+/// }
+///
+/// let spec = ToolSpec::of::<Lookup>("price", "An article's price in cents");
+/// let tools = Toolbox::new().with(Prices { spec, cents: [("tea".into(), 300)].into() })?;
+/// assert!(tools.get("price").is_some());
+/// # Ok::<(), reode_tools::ToolboxError>(())
+/// ```
 #[async_trait]
 pub trait Tool: Send + Sync {
     /// Its name, its description and the schema of its arguments.

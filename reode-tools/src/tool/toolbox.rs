@@ -14,7 +14,7 @@ const FAULTS_SHOWN: usize = 10;
 /// Tools with distinct names. Each schema is compiled once, and a clone costs one reference count.
 ///
 /// ```
-/// use reode_llm::ToolCall;
+/// use reode_tools::llm::ToolCall;
 /// use reode_tools::{FnTool, Toolbox};
 ///
 /// #[derive(serde::Deserialize, schemars::JsonSchema)]

@@ -75,3 +75,34 @@ async fn text_cannot_become_an_option_of_the_sandbox() {
     }
     assert!(matches!(sandbox.run(Command::new("--version")).await, Err(CommandError::Start { .. })));
 }
+
+#[tokio::test]
+async fn a_sandboxs_own_variables_reach_every_command_and_no_log() {
+    let site = Site::new();
+    let builder = site.builder().env("TOKEN", KEY).env("LANG", "C");
+    let sandbox = builder.clone().build().await.unwrap();
+    assert_eq!(succeeds(&sandbox, "echo $TOKEN $LANG").await, format!("{KEY} C\n"));
+    assert_eq!(printed(sandbox.run(bash("echo $TOKEN").env("TOKEN", "other")).await.unwrap()), "other\n");
+    let logged = format!("{builder:?} {sandbox:?} {:?}", sandbox.bash().env("MORE", KEY));
+    assert!(logged.contains("MORE") && !logged.contains(KEY), "{logged}");
+}
+
+#[tokio::test]
+async fn the_rust_toolchain_comes_with_cargos_crates_and_without_its_tokens() {
+    if role().is_none() {
+        let host = Site::new();
+        host.script(
+            "rust/bin/cargo",
+            "cat \"$CARGO_HOME/registry/crate\"; ls \"$CARGO_HOME\"; echo $CARGO_NET_OFFLINE",
+        );
+        host.script("proxies/rustc", &format!("echo a remark >&2; echo '{}'", host.root.join("rust").display()));
+        host.write("cargo/registry/crate", "downloaded\n");
+        host.write("cargo/credentials.toml", KEY);
+        let mut test = rerun("environment::the_rust_toolchain_comes_with_cargos_crates_and_without_its_tokens", "host");
+        let path = format!("{}:{}", host.root.join("proxies").display(), std::env::var("PATH").unwrap());
+        return passes(test.env("PATH", path).env("CARGO_HOME", host.root.join("cargo")));
+    }
+    let site = Site::new();
+    let sandbox = site.builder().rust_toolchain().build().await.unwrap();
+    assert_eq!(succeeds(&sandbox, "cargo").await, "downloaded\nregistry\ntrue\n");
+}

@@ -8,6 +8,7 @@ mod confinement;
 mod editor;
 mod environment;
 mod files;
+mod fuzz;
 mod images;
 mod installs;
 mod jvm;

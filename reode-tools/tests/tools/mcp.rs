@@ -60,3 +60,12 @@ async fn a_server_that_dies_or_stays_silent_is_named() {
     let silent = McpClient::new().timeout(Duration::from_millis(50)).start(Command::new("sleep").arg("999"));
     assert!(silent.await.unwrap_err().to_string().contains("did not answer within 50ms"));
 }
+
+#[tokio::test]
+async fn a_key_in_an_endpoints_url_is_in_no_message() {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}/s3cret/mcp?key=s3cret", listener.local_addr().unwrap());
+    tokio::spawn(async move { while listener.accept().await.is_ok() {} });
+    let error = McpClient::new().connect(&url, None).await.unwrap_err().to_string();
+    assert!(error.contains("(the endpoint)") && !error.contains("s3cret"), "{error}");
+}

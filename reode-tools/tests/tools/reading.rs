@@ -81,3 +81,10 @@ async fn what_cannot_be_searched_is_reported() {
     let found = call(&site.files().tools(), "search", json!({"pattern": "needle"})).await.unwrap();
     assert!(found.contains("1 could not be read") && found.contains("100 folders deep"), "{found}");
 }
+
+#[test]
+fn the_largest_limit_is_no_limit() {
+    let site = Site::new();
+    site.write("project/a", "whole");
+    assert_eq!(site.files().read("a", u64::MAX).unwrap(), b"whole");
+}

@@ -96,3 +96,14 @@ async fn a_document_that_cannot_be_read_is_named_and_never_skipped() {
     let retriever = Bm25Retriever::from_files(site.files().encoding("GBK").unwrap(), Some("*.txt")).await.unwrap();
     assert_eq!(ids(&retriever, "中文").await, ["rules.txt#1"]);
 }
+
+#[tokio::test]
+async fn a_comment_in_a_block_of_code_is_no_heading_and_no_passage_is_empty() {
+    let blocks = ["```sh\n# x\n```", "~~~\n# x\n~~~", "````\n```\n# x\n````", "```a``` is inline", "Title\n~~~~~"];
+    for block in blocks {
+        let retriever = over(&[("a", &format!("# One\n{block}\n# Two\nrule"))]).await;
+        assert_eq!(ids(&retriever, "rule").await, ["a#2"], "{block}");
+    }
+    let padded = over(&[("a", &format!("# Title\nfirst{}last", "\n".repeat(20_000)))]).await;
+    assert_eq!(ids(&padded, "title").await.len(), 2);
+}

@@ -23,6 +23,8 @@ fn the_promises_hold_for_a_new_user_who_is_not_root() {
             "--skip",
             "installs::",
             "--skip",
+            "fuzz::",
+            "--skip",
             "jvm::",
             "--skip",
             "images::",

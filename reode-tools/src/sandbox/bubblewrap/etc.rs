@@ -17,7 +17,7 @@ const COPIED: [&str; 7] = [
 
 pub(super) fn files(policy: &Policy) -> Vec<(&'static str, Vec<u8>)> {
     let (uid, gid) = policy.ids;
-    let named = policy.env.get(OsStr::new("USER")).and_then(|name| name.to_str());
+    let named = policy.env.0.get(OsStr::new("USER")).and_then(|name| name.to_str());
     let named = named.filter(|name| !name.is_empty() && *name != "root" && !name.contains([':', '\n']));
     let user = if uid == 0 { "root" } else { named.unwrap_or("user") };
     let home = policy.home.as_os_str().as_encoded_bytes();
