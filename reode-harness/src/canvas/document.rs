@@ -2,8 +2,6 @@
 
 use std::{
     fmt,
-    fs::File,
-    io::Read,
     path::{Path, PathBuf},
 };
 
@@ -15,9 +13,9 @@ use serde::{
 use serde_json::{Map, Value};
 
 use super::Error;
+use crate::file;
 
 const VERSION: u32 = 1;
-const LARGEST_FILE: u64 = 64 << 20;
 
 /// One workflow as it was drawn, not yet checked. It serialises to the same format, with the editor's own keys.
 #[derive(Clone, Debug, Serialize)]
@@ -117,12 +115,8 @@ impl Canvas {
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         let read = || -> Result<Self, BoxError> {
-            let mut bytes = Vec::new();
-            if File::open(path)?.take(LARGEST_FILE + 1).read_to_end(&mut bytes)? as u64 > LARGEST_FILE {
-                return Err(format!("it is larger than {} MiB", LARGEST_FILE >> 20).into());
-            }
             let name = path.file_stem().unwrap_or_default().to_string_lossy();
-            Self::decode(&bytes, &name, path.parent().unwrap_or(path))
+            Self::decode(&file::read(path, file::LARGEST_JSON)?, &name, path.parent().unwrap_or(path))
         };
         read().map_err(|cause| Error::Read { path: path.to_owned(), cause })
     }
@@ -139,10 +133,7 @@ impl Canvas {
     }
 
     fn decode(bytes: &[u8], name: &str, folder: &Path) -> Result<Self, BoxError> {
-        let (text, _, false) = encoding_rs::UTF_8.decode(bytes) else {
-            return Err("it is not UTF-8; save it in that encoding".into());
-        };
-        let mut drawing: Drawing = serde_json::from_str(&text)?;
+        let mut drawing: Drawing = file::json(bytes)?;
         if drawing.version != VERSION {
             return Err(format!("its version is {}, and this release reads {VERSION}", drawing.version).into());
         }

@@ -6,8 +6,8 @@
 //!
 //! ```
 //! use reode_harness::canvas::{Call, Canvas, NodeType, Outputs, Port, Registry, Workflow};
-//! use reode_llm::{Script, Turn};
-//! use reode_tools::{FnTool, Toolbox};
+//! use reode_harness::llm::{Script, Turn};
+//! use reode_harness::tools::{FnTool, Toolbox};
 //!
 //! #[derive(serde::Deserialize, schemars::JsonSchema)]
 //! struct Shop { currency: String }
@@ -24,7 +24,7 @@
 //!     Ok(Outputs::new().live("tools", Toolbox::new().with(price)?))
 //! });
 //!
-//! // let registry = Registry::new(reode_llm::Model::from_env);
+//! // let registry = Registry::new(reode_harness::llm::Model::from_env);
 //! let script = Script::new([Turn::call("price", r#"{"name": "tea"}"#), Turn::text("Tea is 3 euros.")]);
 //! let registry = Registry::new(move |_| Ok(script.model())).register(shop.output(Port::live::<Toolbox>("tools")));
 //!

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::{
     Actor, Approver, BuildError, Compactor, Decider, End, Engine, Explanation, Finalizer, Guard, Harness, Intake,
-    Origin, Outcome, Prompter, Settings, Stage, output::Shape,
+    Origin, Outcome, Prompter, Settings, Stage, output::Shape, text,
 };
 
 /// Collects an agent's settings and fills its slots. [`Harness::builder`] makes one.
@@ -64,7 +64,7 @@ impl Builder {
             filled: Explanation(Vec::new()),
             error: None,
         };
-        Self { parts, read: |outcome| outcome.read(|answer| End::Accepted(as_text(answer))) }
+        Self { parts, read: |outcome| outcome.read(|answer| End::Accepted(text::of(answer))) }
     }
 
     /// Asks for an answer of the type `T`, through a submission tool. A connected one takes the answer as its arguments.
@@ -110,8 +110,8 @@ impl<T> Builder<T> {
     }
 
     /// Loads the earlier turns of the input's session from `store`, and saves each run there as it ends.
-    pub fn memory(self, store: Arc<dyn ConversationStore>) -> Self {
-        self.fill("memory", Stage::History, &"connected", store, |slots| &mut slots.memory)
+    pub fn memory(self, store: impl ConversationStore + 'static) -> Self {
+        self.fill("memory", Stage::History, &"connected", Arc::new(store) as _, |slots| &mut slots.memory)
     }
 
     /// Has the system prompt written by `prompter`.
@@ -148,10 +148,10 @@ impl<T> Builder<T> {
     }
 
     /// Adds a retriever. All that it finds for the task is in the first request, and its tools are bound.
-    pub fn retriever(mut self, retriever: Arc<dyn Retriever>) -> Self {
+    pub fn retriever(mut self, retriever: impl Retriever + 'static) -> Self {
         self.parts.filled.add("retriever", &retriever.settings(), Origin::Retriever, Stage::Context);
         let tools = retriever.tools();
-        self.parts.slots.retrievers.push(retriever);
+        self.parts.slots.retrievers.push(Arc::new(retriever));
         self.tools(tools)
     }
 
@@ -224,10 +224,6 @@ impl Outcome<Value> {
         let Self { end, transcript, spent, counts } = self;
         Outcome { end: end.and_then(accept), transcript, spent, counts }
     }
-}
-
-pub(crate) fn as_text(answer: Value) -> String {
-    if let Value::String(text) = answer { text } else { answer.to_string() }
 }
 
 impl<T> fmt::Debug for Builder<T> {

@@ -1,5 +1,7 @@
 //! Why an agent cannot be built, and why a run broke off.
 
+use std::path::PathBuf;
+
 use reode_graph::RunError;
 use reode_llm::{Message, Spent};
 use reode_tools::{BoxError, BrokenTool, PolicyError, RetrievalError, StoreError, ToolboxError};
@@ -12,6 +14,14 @@ use super::Stage;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum BuildError {
+    /// The file of the settings cannot be read.
+    #[error("cannot read the settings {}: {cause}", path.display())]
+    Read {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong with it.
+        cause: BoxError,
+    },
     /// The settings name no model.
     #[error("the setting `model` is missing; name the agent's model")]
     NoModel,

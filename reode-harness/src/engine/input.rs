@@ -39,6 +39,12 @@ impl From<&str> for Input {
     }
 }
 
+impl From<&String> for Input {
+    fn from(text: &String) -> Self {
+        Self::new(text)
+    }
+}
+
 impl From<String> for Input {
     fn from(text: String) -> Self {
         Self::new(text)

@@ -11,6 +11,7 @@ mod output;
 mod run;
 mod settings;
 mod slots;
+mod stage;
 mod stages;
 mod state;
 pub(crate) mod text;
@@ -27,12 +28,13 @@ use serde_json::Value;
 pub use self::{
     builder::Builder,
     error::{BuildError, Error, Failure},
-    explain::{Effective, Explanation, Origin, Stage},
+    explain::{Effective, Explanation, Origin},
     input::Input,
     outcome::{Answer, Approval, Counts, End, Limit, Outcome},
     run::{Event, Run},
     settings::Settings,
     slots::{Actor, Advice, Approver, Compactor, Decider, Finalizer, Guard, Intake, Prompter},
+    stage::Stage,
 };
 use self::{
     graph::GRAPH,
@@ -108,7 +110,7 @@ impl<T: 'static> Harness<T> {
                 let caller = CALLER.try_with(|(caller, session)| (caller.budgets().to_vec(), session.clone()));
                 (live.inherited, live.input.session) = caller.unwrap_or_default();
                 match Run::new(live, |outcome| outcome).await.map_err(ToolError::broken)?.end {
-                    End::Accepted(answer) => Ok(builder::as_text(answer)),
+                    End::Accepted(answer) => Ok(text::of(answer)),
                     end => Err(ToolError::failed(format!("The agent gave no answer; its run ended {end}"))),
                 }
             }

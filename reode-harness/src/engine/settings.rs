@@ -1,11 +1,14 @@
 //! Every setting, declared once with its type, its default and the one stage that reads it.
 
+use std::path::Path;
+
 use reode_llm::Effort;
 use reode_tools::Rule;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{BuildError, Builder, Effective, Origin, Stage};
+use crate::file;
 
 macro_rules! first_type {
     ($first:ty $(, $rest:ty)?) => {
@@ -162,6 +165,14 @@ fn choose<V: PartialEq + Serialize>(
 }
 
 impl Settings {
+    /// Reads and checks a JSON file, in UTF-8 or with a byte order mark.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, BuildError> {
+        let path = path.as_ref();
+        let read = || file::json::<Self>(&file::read(path, file::LARGEST_JSON)?);
+        let settings = read().map_err(|cause| BuildError::Read { path: path.to_owned(), cause })?;
+        settings.check().map(|()| settings)
+    }
+
     /// Refuses a value that no agent could use. [`Builder::build`] does this too.
     pub fn check(&self) -> Result<(), BuildError> {
         let within = |value: Option<f64>, low: f64, high: f64| value.is_none_or(|value| (low..=high).contains(&value));

@@ -29,6 +29,22 @@ pub trait Guard: Send + Sync {
 }
 
 /// Answers for a held call on the spot, so that the run need not pause.
+///
+/// ```
+/// use reode_harness::{Answer, Approval, Approver, BoxError, async_trait};
+///
+/// struct SmallRefunds;
+///
+/// #[async_trait]
+/// impl Approver for SmallRefunds {
+///     async fn approve(&self, approval: &Approval) -> Result<Answer, BoxError> {
+///         Ok(match approval.call.arguments.to_value()["cents"].as_u64() {
+///             Some(..=5_000) => Answer::Allow,
+///             _ => Answer::Deny("refunds end at $50".into()),
+///         })
+///     }
+/// }
+/// ```
 #[async_trait]
 pub trait Approver: Send + Sync {
     /// Whether the call may run.

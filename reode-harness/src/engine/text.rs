@@ -1,13 +1,20 @@
-//! Measuring and shortening messages.
+//! Measuring, shortening and matching text.
 
 use std::borrow::Cow;
 
+use regex::Regex;
 use reode_llm::{Content, Message, Part};
+use serde_json::Value;
 
 /// Errs high for English, and is about right for code, Korean and Chinese.
-pub(crate) const BYTES_PER_TOKEN: u64 = 3;
+const BYTES_PER_TOKEN: u64 = 3;
 const TOKENS_PER_IMAGE: u64 = 1_600;
 const TOKENS_PER_MESSAGE: u64 = 4;
+
+/// A string as it is, and anything else as JSON.
+pub(crate) fn of(value: Value) -> String {
+    if let Value::String(text) = value { text } else { value.to_string() }
+}
 
 pub(crate) fn parts(message: &Message) -> &[Part] {
     if let Message::Assistant { parts, .. } = message { parts } else { &[] }
@@ -48,4 +55,9 @@ pub(crate) fn clip(text: &str, bytes: usize) -> Cow<'_, str> {
     }
     let (start, end) = (text.floor_char_boundary(bytes / 2), text.ceil_char_boundary(text.len() - bytes / 2));
     Cow::Owned(format!("{}\n[{} bytes left out]\n{}", &text[..start], end - start, &text[end..]))
+}
+
+#[expect(clippy::expect_used, reason = "the patterns are fixed, and the tests use each")]
+pub(crate) fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("the pattern is valid")
 }

@@ -63,7 +63,8 @@ async fn the_editors_keys_and_the_order_of_nodes_change_nothing_and_survive_a_sa
 #[test]
 fn what_is_no_canvas_is_refused_with_its_cause() {
     let deep = format!(r#"{{"nodes": [{{"id": "a", "data": {{"x": {}"#, "[".repeat(100_000));
-    let cases: [(&[u8], _); 5] = [
+    let cases: [(&[u8], _); 6] = [
+        (b"{\0}\0", "not UTF-8"),
         (b"{\"nodes\": [\n{\"id\": 7}]}", "line 2"),
         (b"{}", "missing field `nodes`"),
         (b"{\"id\": \"\xc7\xd1\", \"nodes\": []}", "not UTF-8"),
@@ -83,4 +84,15 @@ fn a_sub_workflow_that_is_broken_is_not_just_missing() {
     site.write("inner.json", r#"{"id": "inner", "nodes": [,]}"#);
     let opened = site.try_open(json!({"sub": ["sub_workflow", {"workflow": "inner"}]}), "");
     assert_refused(opened, ProblemKind::UnknownWorkflow, "sub.workflow", "inner.json: expected value at line 1");
+}
+
+#[tokio::test]
+async fn a_no_break_space_is_named_in_an_expression_and_kept_elsewhere() {
+    let open = |template: &str| {
+        let nodes = json!({"t": ["template", {"template": template.replace('_', "\u{a0}")}]});
+        Site::echo().try_open(nodes, "t.text>end.result")
+    };
+    assert_refused(open("{{_1 }}"), ProblemKind::Invalid, "t.template", r#"the space "\u{a0}""#);
+    let kept = open("_{{ '_' }}{# {{_ #}{% raw %}{{_{% endraw %}").unwrap().run().await.unwrap();
+    assert_eq!(kept["result"], "\u{a0}\u{a0}{{\u{a0}");
 }

@@ -6,6 +6,7 @@ mod durable;
 mod faults;
 mod files;
 mod flow;
+mod fuzz;
 mod nesting;
 mod nodes;
 mod showing;

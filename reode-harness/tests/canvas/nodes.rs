@@ -129,3 +129,47 @@ async fn a_template_fills_texts_and_structures_and_its_inputs_stay_text() {
     let text = "<\"{{ list }}\">: [\"a\",true,null]\n";
     assert_eq!(output["result"], json!({"text": text, "value": 3, "loop": ["01", 7], "path": "b c.pdf bc"}));
 }
+
+#[tokio::test]
+async fn a_variable_that_is_only_sliced_or_set_anew_is_an_input() {
+    let template = json!(["{{ a[:2] }}", "{% set b = b | upper %}{{ b }}"]);
+    let nodes = json!({
+        "r": ["router", {"routes": [{"name": "yes", "when": "code[-1:] == 'l'"}]}],
+        "t": ["template", {"template": template}],
+    });
+    let edges = "start.text>r.input, start.text>r.code, r.yes>t.a, r.yes>t.b, t.value>end.result";
+    let site = Site::echo();
+    assert_eq!(site.open(nodes, edges).run().input("text", "wool").await.unwrap()["result"], json!(["wo", "WOOL"]));
+
+    let unread = json!({"t": ["template", {"template": "b {{ a.b | b ~ 'b' }}", "a": 1}]});
+    assert_refused(
+        site.try_open(unread, "start.text>t.b, t.text>end.result"),
+        ProblemKind::Unread,
+        "t.b",
+        "nothing in",
+    );
+}
+
+#[tokio::test]
+async fn a_template_runs_up_to_its_limits_and_is_refused_past_them() {
+    let open = |template: String| {
+        Site::echo().try_open(json!({"t": ["template", {"template": template}]}), "t.text>end.result")
+    };
+    type Shape = fn(usize) -> String;
+    let shapes: [(Shape, _); 3] = [
+        (|n| format!("{{{{ {}1 }}}}", "- ".repeat(n)), 498),
+        (|n| format!("{{{{ '}}}}' and 1{} }}}}", " | abs".repeat(n)), 248),
+        (|n| format!("{{% if 0 %}}{}{{% else %}}1{{% endif %}}", "{% elif 0 %}".repeat(n)), 100),
+    ];
+    for (shape, most) in shapes {
+        assert_eq!(open(shape(most)).unwrap().run().await.unwrap()["result"], "1");
+        assert_refused(open(shape(20_000)), ProblemKind::Invalid, "t.template", "split it");
+    }
+}
+
+#[test]
+fn a_retrievers_encoding_is_checked_before_anything_runs() {
+    let nodes = json!({"qa": "harness", "rules": ["retriever", {"path": ".", "encoding": "klingon"}]});
+    let opened = Site::echo().try_open(nodes, &format!("{ASK}, rules.context>qa.context"));
+    assert_refused(opened, ProblemKind::Invalid, "rules.encoding", "unknown encoding");
+}

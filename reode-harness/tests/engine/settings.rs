@@ -1,8 +1,8 @@
 //! Settings are checked before any call, and explained.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
-use reode_llm::Allowed;
+use reode_llm::{Allowed, Fault, FaultKind, Retry};
 
 use crate::support::*;
 
@@ -74,4 +74,29 @@ fn what_cannot_work_is_refused_before_any_call() {
         Script::new(["Never"]).model().with_profile(Profile { temperature: Allowed::Never, ..Profile::default() });
     assert!(refusal(Harness::builder(strict).temperature(0.2)).contains("cannot take this temperature"));
     assert!(matches!(Harness::configure(Settings::default(), Model::from_env), Err(BuildError::NoModel)));
+}
+
+#[test]
+fn a_file_of_settings_reads_the_same_however_it_was_saved() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let open = |bytes: &[u8]| std::fs::write(&file, bytes).map(|()| Settings::open(&file)).unwrap();
+    let windows = "\u{feff}{\r\n\r\n  \"instructions\": \"판정\"\r\n}\r\n";
+    for saved in [windows.into(), Vec::from_iter(windows.encode_utf16().flat_map(u16::to_le_bytes))] {
+        assert_eq!(open(&saved).unwrap(), settings(json!({"instructions": "판정"})));
+    }
+    let refusal = |bytes: &[u8]| open(bytes).unwrap_err().to_string();
+    assert!(refusal(b"{\"mode\": \"\xc7\xd1\"}").contains("not UTF-8"));
+    assert!(
+        refusal(b"{\n\"max_token\": 1}").contains("line 2") && refusal(b"{\"max_tokens\": 0}").contains("at least 1")
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn transport_retries_keeps_the_models_own_pauses() {
+    let pause = Duration::from_secs(100);
+    let script = Script::new([Turn::error(Fault::new(FaultKind::Server, "overloaded")), "Done".into()]);
+    let model = script.model().with_retry(Retry { retries: 0, first_pause: pause, longest_pause: pause });
+    let (agent, start) = (Harness::builder(model).transport_retries(1).build().unwrap(), tokio::time::Instant::now());
+    assert_eq!(agent.run("Go").await.unwrap().counts.transport_retries, 1);
+    assert!(start.elapsed() >= pause / 2);
 }

@@ -3,11 +3,10 @@ use std::{
     time::Duration,
 };
 
-pub use async_trait::async_trait;
 pub use reode_harness::*;
 pub use reode_judge::{Criterion, Finding, Grader, Rubric, Submission};
 pub use reode_llm::{Budget, Message, Model, Price, Profile, Request, Script, ToolSpec, Turn, Usage};
-pub use reode_tools::{BoxError, FnTool, PolicyChain, Rule, ToolError, Toolbox};
+pub use reode_tools::{FnTool, PolicyChain, Rule, ToolError, Toolbox};
 use reode_tools::{Passage, RetrievalError, RetrievalMode, Retriever, RetrieverSettings};
 pub use serde_json::{Value, json};
 

@@ -1,6 +1,6 @@
 //! Files. Only their paths go along edges, so no journal of a workflow holds them.
 
-use std::{fs::File, io::Read, path::PathBuf};
+use std::path::PathBuf;
 
 use reode_graph::BoxError;
 use reode_tools::normalize_key;
@@ -8,18 +8,18 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use wildmatch::WildMatch;
 
-use super::judge::OneOrMore;
-use crate::canvas::{Call, NodeType, Outputs, Port, PortType, check::turn_on};
+use super::OneOrMore;
+use crate::{
+    canvas::{Call, NodeType, Outputs, Port, PortType, check::turn_on},
+    file,
+};
 
-/// One byte more than the image preparation takes, so that it refuses a larger file.
-const MOST_READ: u64 = (256 << 20) + 1;
+/// What the image preparation takes.
+const LARGEST_FILE: u64 = 256 << 20;
 
 pub(super) async fn read(path: PathBuf) -> Result<Vec<u8>, BoxError> {
-    let read = move || {
-        let mut bytes = Vec::new();
-        let read = File::open(&path).and_then(|file| file.take(MOST_READ).read_to_end(&mut bytes));
-        read.map(|_| bytes).map_err(|error| format!("cannot read {}: {error}", path.display()))
-    };
+    let read =
+        move || file::read(&path, LARGEST_FILE).map_err(|error| format!("cannot read {}: {error}", path.display()));
     Ok(tokio::task::spawn_blocking(read).await??)
 }
 

@@ -46,7 +46,7 @@ async fn run(mut settings: Settings, call: Call) -> Result<Outputs, BoxError> {
     agent = memory.iter().map(|memory| memory.store.clone()).fold(agent, Builder::memory);
     agent = call.live("tools").into_iter().fold(agent, Builder::tools);
     agent = call.live("policy").into_iter().fold(agent, Builder::policy);
-    agent = call.live("context").into_iter().fold(agent, Builder::retriever);
+    agent = call.live::<Arc<dyn Retriever>>("context").into_iter().fold(agent, Builder::retriever);
     agent = call.live::<Grader>("judge").into_iter().fold(agent, Builder::judge);
     let agent = shared.budget.iter().cloned().fold(agent, Builder::budget).build()?;
 
@@ -133,7 +133,7 @@ fn check(check: &mut Check<'_>) {
             agent.tool(FnTool::new("stand_in", "", async |_: serde_json::Map<String, Value>| Ok::<_, ToolError>("")));
     }
     if check.is_given("memory") {
-        agent = agent.memory(Arc::new(MemoryConversations::new()));
+        agent = agent.memory(MemoryConversations::new());
     }
     if check.is_given("policy") || check.connected.contains("rules") {
         agent = agent.policy(PolicyChain::new().rule(Rule::deny("stand-in")));

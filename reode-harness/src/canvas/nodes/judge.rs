@@ -9,6 +9,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+use super::OneOrMore;
 use crate::canvas::{Call, Check, Effective, NodeType, Origin, Outputs, Port, PortType, ProblemKind};
 
 #[derive(Deserialize, JsonSchema)]
@@ -31,23 +32,6 @@ struct JudgeSettings {
     max_tokens: Option<u32>,
     /// The sampling temperature. By default none is sent.
     temperature: Option<f64>,
-}
-
-/// A text, or a list of texts.
-#[derive(Clone, Deserialize, JsonSchema)]
-#[serde(untagged)]
-pub(super) enum OneOrMore {
-    One(String),
-    More(Vec<String>),
-}
-
-impl OneOrMore {
-    pub fn all(self) -> Vec<String> {
-        match self {
-            Self::One(text) => vec![text],
-            Self::More(texts) => texts,
-        }
-    }
 }
 
 fn usual_threshold() -> f64 {

@@ -4,12 +4,17 @@
 mod documents;
 mod ends;
 mod harness;
+mod jinja;
 mod judge;
 pub(super) mod nesting;
 mod retriever;
+mod router;
 mod stores;
-mod templates;
+mod template;
 mod tools;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
 
 use super::NodeType;
 
@@ -27,9 +32,26 @@ pub(super) fn built_in() -> [NodeType; 16] {
         tools::mcp_tools(),
         documents::files(),
         documents::ocr(),
-        templates::template(),
-        templates::router(),
+        template::template(),
+        router::router(),
         nesting::foreach(),
         nesting::sub_workflow(),
     ]
+}
+
+/// A text, or a list of texts.
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(untagged)]
+enum OneOrMore {
+    One(String),
+    More(Vec<String>),
+}
+
+impl OneOrMore {
+    fn all(self) -> Vec<String> {
+        match self {
+            Self::One(text) => vec![text],
+            Self::More(texts) => texts,
+        }
+    }
 }

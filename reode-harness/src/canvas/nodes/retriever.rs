@@ -7,7 +7,7 @@ use reode_tools::{Bm25Retriever, Files, ProximityReranker, RetrievalMode, Retrie
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::canvas::{Call, NodeType, Outputs, Port};
+use crate::canvas::{Call, NodeType, Outputs, Port, ProblemKind};
 
 #[derive(Deserialize, JsonSchema)]
 struct Settings {
@@ -45,7 +45,13 @@ fn usual_top_k() -> NonZeroUsize {
 pub(super) fn retriever() -> NodeType {
     NodeType::new("retriever", "Finds the passages of a folder that bear on a harness's input.", build)
         .output(Port::live::<Arc<dyn Retriever>>("context"))
-        .check(|check| check.folder("path"))
+        .check(|check| {
+            check.folder("path");
+            let named = check.setting::<String>("encoding").zip(Files::open(check.folder).ok());
+            if let Some(Err(error)) = named.map(|(encoding, files)| files.encoding(&encoding)) {
+                check.problem(ProblemKind::Invalid, "encoding", error);
+            }
+        })
 }
 
 async fn build(

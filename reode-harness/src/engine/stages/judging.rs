@@ -129,7 +129,7 @@ impl Judging {
 }
 
 fn refused_by(call: &ToolCall, result: &ToolResult) -> Verdict {
-    Verdict::Fail(vec![Finding::new(&call.name, Message::Tool(result.clone()).text())])
+    Verdict::Fail(vec![Finding::new(&call.name, result.text())])
 }
 
 /// All that the model was shown and did not write itself. Its remarks and the feedback on earlier answers are not in it.
