@@ -4,7 +4,6 @@ use std::{
     collections::BTreeSet,
     ffi::{OsStr, OsString},
     fmt,
-    hash::{DefaultHasher, Hash, Hasher},
     path::{Component, Path, PathBuf},
     sync::LazyLock,
     time::Duration,
@@ -16,22 +15,16 @@ use reode_judge::Finding;
 use reode_tools::{BoxError, Command, Sandbox, Toolbox};
 use tokio::{sync::Mutex, task::spawn_blocking};
 
-use super::{Edit, Project, Snapshot, Verification};
-use crate::engine::text::clip;
+use super::{Edit, Project, Snapshot, Verification, output::failure};
+use crate::engine::text::{clip, pattern};
 
 const FILES_SHOWN: usize = 3;
 const LINES_SHOWN: usize = 60;
-const OUTPUT_SHOWN: usize = 20_000;
-
-#[expect(clippy::expect_used, reason = "the patterns are fixed, and the tests use each")]
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is valid")
-}
 
 /// The project of a sandbox, which is repaired once a command exits with 0 there.
 ///
-/// Up to 1 GiB of files can be rolled back. `.git`, `target`, `node_modules`, `.venv`, `.gradle` and Python's caches are
-/// left as they are.
+/// Up to 1 GiB of files can be rolled back. `.git`, a build's `target`, `node_modules`, `.venv`, `.gradle` and Python's
+/// caches are left as they are, unless they are [protected](Self::protect) by name.
 #[must_use]
 pub struct CommandProject {
     sandbox: Sandbox,
@@ -71,6 +64,9 @@ impl CommandProject {
                 path.display()
             )));
         }
+        // A change to what a link leads to is a change too.
+        let real = root.join(&inside).canonicalize()?;
+        self.protected.extend(real.strip_prefix(root).ok().filter(|real| *real != inside).map(Path::to_owned));
         self.protected.push(inside);
         Ok(self)
     }
@@ -118,8 +114,8 @@ impl Project for CommandProject {
 
     async fn snapshot(&self) -> Result<Snapshot, BoxError> {
         let mut latest = self.latest.lock().await;
-        let (sandbox, earlier) = (self.sandbox.clone(), latest.clone());
-        *latest = spawn_blocking(move || Snapshot::take(sandbox.project(), Some(sandbox.home()), &earlier)).await??;
+        let (sandbox, protected, earlier) = (self.sandbox.clone(), self.protected.clone(), latest.clone());
+        *latest = spawn_blocking(move || earlier.next(sandbox.project(), sandbox.home(), &protected)).await??;
         Ok(latest.clone())
     }
 
@@ -138,48 +134,9 @@ impl Project for CommandProject {
     }
 }
 
-/// Reads the output of any build or test tool by the words that they have in common.
-fn failure(output: &str, exit: &impl fmt::Display) -> Verification {
-    static ERROR: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)error|fail|panic|exception|not ok\b"));
-    static PASSING: LazyLock<Regex> = LazyLock::new(|| pattern(r"\.\.\. ok$|^test result: ok|\bPASSED\b|^ok\b"));
-    static TESTS_RAN: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"test result:|Tests run:|Ran \d+ test|\d+ (passed|failed)|--- FAIL"));
-    static NOISE: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"(^|[\s(\[:'=])/[^\s:]*/|0x[0-9a-f]+|\b[0-9a-f]{16}\b|\b\d[\d.]*"));
-    let errors = Vec::from_iter(output.lines().filter(|line| ERROR.is_match(line) && !PASSING.is_match(line)));
-    let lines = if errors.is_empty() { output.lines().collect() } else { errors.clone() };
-    let mut hasher = DefaultHasher::new();
-    BTreeSet::from_iter(lines.into_iter().map(|line| NOISE.replace_all(line, "$1"))).hash(&mut hasher);
-    Verification {
-        problems: errors.len().max(1),
-        progress: TESTS_RAN.is_match(output).into(),
-        fingerprint: format!("{:016x}", hasher.finish()),
-        text: format!("{}\n[The command {exit}.]", clip(output.trim_end(), OUTPUT_SHOWN)),
-    }
-}
-
 // The values of variables may be keys.
 impl fmt::Debug for CommandProject {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("CommandProject").field("command", &self.command).finish_non_exhaustive()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::failure;
-
-    #[test]
-    fn a_fingerprint_ignores_paths_times_line_numbers_and_order() {
-        let of = |output| failure(output, &"exited with 1").fingerprint;
-        let first = of("Compiling a\nerror[E0308]: at /a/b/x.rs:3:4 after 0.2s\nFAILED t");
-        assert_eq!(first, of("FAILED t\nerror[E0308]: at /c/x.rs:30:1 after 11.5s\ntest errors ... ok"));
-        assert_ne!(first, of("FAILED t\nerror[E0425]: at /a/b/x.rs:3:4 after 0.2s"));
-    }
-
-    #[test]
-    fn failing_tests_are_a_better_state_than_one_compile_error() {
-        let tests = failure("test a ... FAILED\ntest b ... FAILED\ntest result: FAILED. 1 passed; 2 failed", &"");
-        assert!(tests.beats(&failure("error: expected `;`", &"")));
     }
 }

@@ -3,29 +3,28 @@
 mod attempt;
 mod bench;
 mod command;
+mod error;
+mod graph;
 mod moves;
+mod output;
 mod project;
 mod snapshot;
 mod trial;
 
-use std::{
-    fmt, io,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{fmt, path::Path, sync::Arc};
 
 use reode_graph::CancellationToken;
 use reode_llm::{Budget, Model};
-use reode_tools::BoxError;
 
 pub use self::{
     command::CommandProject,
+    error::RepairError,
     moves::{Attempt, Fixer, Means, Move, Stop, next_move},
     project::{Edit, Project, Verification},
     snapshot::Snapshot,
     trial::{Trial, learnings},
 };
-use crate::{BuildError, Event};
+use crate::Event;
 
 /// The name of the file in the out folder that says what each attempt tried.
 pub const LEARNINGS: &str = "LEARNINGS.md";
@@ -34,13 +33,11 @@ pub const LEARNINGS: &str = "LEARNINGS.md";
 ///
 /// ```
 /// use std::sync::Arc;
-/// use reode_harness::{CommandProject, Repairer};
-/// use reode_llm::{Script, Turn};
-/// use reode_tools::Sandbox;
+/// use reode_harness::{CommandProject, Repairer, llm::{Script, Turn}, tools::Sandbox};
 ///
 /// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {
 /// # let (folder, out) = (tempfile::tempdir()?, tempfile::tempdir()?);
-/// // let engineer = reode_llm::Model::from_env("glm-5")?;
+/// // let engineer = Model::from_env("glm-5")?;
 /// let engineer = Script::new([
 ///     Turn::text("Hypothesis: the file is missing.").and_call("run_bash", r#"{"command": "touch done"}"#),
 ///     Turn::text("I made it."),
@@ -79,38 +76,6 @@ pub struct Repair {
     pub stop: Option<Stop>,
     /// Each attempt, and what the verifier saw after it.
     pub trials: Vec<(Trial, Verification)>,
-}
-
-/// What broke a repair off.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum RepairError {
-    /// A method of the [`Project`] failed.
-    #[error(transparent)]
-    Project(#[from] BoxError),
-    /// A model cannot be used, or failed in a way that another attempt would meet again.
-    #[error(transparent)]
-    Model(#[from] reode_llm::Error),
-    /// The project's tools do not make an agent.
-    #[error(transparent)]
-    Build(#[from] BuildError),
-    /// A tool's infrastructure failed.
-    #[error(transparent)]
-    Agent(Box<crate::Error>),
-    /// The reviewer gave no verdict.
-    #[error("the edits could not be reviewed: {0}")]
-    Unreviewed(String),
-    /// The learnings could not be written.
-    #[error("cannot write {}: {cause}", path.display())]
-    Io {
-        /// The file.
-        path: PathBuf,
-        /// What went wrong.
-        cause: io::Error,
-    },
-    /// The repair was cancelled.
-    #[error("the repair was cancelled")]
-    Cancelled,
 }
 
 impl Repairer {
@@ -187,69 +152,15 @@ impl Repairer {
 
     /// Repairs `project` in place, and keeps [`LEARNINGS`] in the folder `out`. However it ends, even with an error, the
     /// files are left in the best state that the verifier saw.
-    pub async fn run<P: Project>(&self, project: &Arc<P>, out: &Path) -> Result<Repair, RepairError> {
+    pub async fn run<P: Project>(&self, project: &Arc<P>, out: impl AsRef<Path>) -> Result<Repair, RepairError> {
         self.check()?;
-        let first = self.verify(&**project).await?;
-        let (mut best, mut trials) = ((first.clone(), project.snapshot().await?), Vec::new());
-        let stop = self.fix(project, out, first, &mut best, &mut trials).await;
-        project.restore(&best.1).await?;
-        // Again, since an out folder inside the project was restored with it.
-        keep_learnings(out, &trials)?;
-        Ok(Repair { verification: best.0, stop: stop?, trials })
+        graph::run(self, project, out.as_ref()).await
     }
 
-    async fn fix<P: Project>(
-        &self,
-        project: &Arc<P>,
-        out: &Path,
-        mut current: Verification,
-        best: &mut (Verification, P::Snapshot),
-        trials: &mut Vec<(Trial, Verification)>,
-    ) -> Result<Option<Stop>, RepairError> {
-        let seen = |fixer, it: &Verification| Attempt { fixer, errors: (!it.passed()).then(|| it.fingerprint.clone()) };
-        // The first verification stands in the list as an attempt that no model made.
-        let (mut past, mut learned) = (vec![seen(Fixer::Rules, &current)], String::new());
-        let (stronger_model, max_attempts) = (self.architect.is_some(), self.max_attempts.saturating_add(1));
-        loop {
-            let fixer = match next_move(&past, Means { rule_applies: false, model: true, stronger_model, max_attempts })
-            {
-                Move::Done => return Ok(None),
-                _ if trials.last().is_some_and(|(trial, _)| trial.out_of_budget) => return Ok(Some(Stop::OutOfBudget)),
-                Move::GiveUp(stop) => return Ok(Some(stop)),
-                Move::Fix(fixer) => fixer,
-            };
-            let (trial, verified) = self.attempt(project, fixer, &current, &learned).await?;
-            if trial.changed() {
-                current = if let Some(verified) = verified { verified } else { self.verify(&**project).await? };
-            }
-            if current.beats(&best.0) {
-                *best = (current.clone(), project.snapshot().await?);
-            }
-            past.push(seen(fixer, &current));
-            trials.push((trial, current.clone()));
-            learned = keep_learnings(out, trials)?;
-        }
+    /// The graph of [`run`](Self::run) as a Mermaid flowchart.
+    pub fn mermaid() -> String {
+        graph::graph::<CommandProject>().mermaid()
     }
-
-    async fn verify(&self, project: &impl Project) -> Result<Verification, RepairError> {
-        Ok(self.cancel.run_until_cancelled(project.verify()).await.ok_or(RepairError::Cancelled)??)
-    }
-}
-
-fn keep_learnings(out: &Path, trials: &[(Trial, Verification)]) -> Result<String, RepairError> {
-    let (text, path) = (learnings(trials.iter().map(|(trial, result)| (trial, result))), out.join(LEARNINGS));
-    if !text.is_empty() {
-        // A new file, so that no link which a model's command put there is written through.
-        let write = || -> io::Result<()> {
-            let mut file = tempfile::NamedTempFile::new_in(out)?;
-            io::Write::write_all(&mut file, text.as_bytes())?;
-            Ok(file.persist(&path).map(drop)?)
-        };
-        std::fs::create_dir_all(out)
-            .and_then(|()| write())
-            .map_err(|cause| RepairError::Io { path: path.clone(), cause })?;
-    }
-    Ok(text)
 }
 
 impl fmt::Debug for Repairer {

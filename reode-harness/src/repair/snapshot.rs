@@ -15,7 +15,9 @@ use walkdir::WalkDir;
 use super::Edit;
 
 /// What tools make and keep for themselves.
-const SKIPPED: [&str; 7] = [".git", ".gradle", ".pytest_cache", ".venv", "__pycache__", "node_modules", "target"];
+const SKIPPED: [&str; 6] = [".git", ".gradle", ".pytest_cache", ".venv", "__pycache__", "node_modules"];
+/// Beside one of these, `target` is a build's output. Elsewhere it is a package or a module like any other.
+const MANIFESTS: [&str; 5] = ["Cargo.toml", "build.sbt", "deps.edn", "pom.xml", "project.clj"];
 const MOST_BYTES: u64 = 1 << 30;
 
 /// The files of a [`CommandProject`](crate::CommandProject) at one moment. Snapshots share the files that are the same.
@@ -30,14 +32,14 @@ enum Entry {
 }
 
 impl Snapshot {
-    /// Reads `root`, except for the folder `skipped`.
-    pub(super) fn take(root: &Path, skipped: Option<&Path>, earlier: &Self) -> io::Result<Self> {
+    /// Reads `root` after this snapshot of it, without the folder `home` and with all that is `protected`.
+    pub(super) fn next(&self, root: &Path, home: &Path, protected: &[PathBuf]) -> io::Result<Self> {
         let (mut entries, mut total) = (BTreeMap::new(), 0);
-        // Under `src`, a folder named `target` is a module like any other.
         let is_kept = |entry: &walkdir::DirEntry| {
-            let is_source = entry.file_name() == "target"
-                && entry.path().iter().rev().take(entry.depth()).any(|part| part == "src");
-            (is_source || !SKIPPED.iter().any(|name| entry.file_name() == *name)) && Some(entry.path()) != skipped
+            let path = entry.path().strip_prefix(root).unwrap_or(entry.path());
+            // What was recorded once stays so, whatever appears beside it.
+            let is_wanted = || self.0.contains_key(path) || protected.iter().any(|kept| kept.starts_with(path));
+            entry.path() != home && (!is_generated(entry) || is_wanted())
         };
         for found in WalkDir::new(root).min_depth(1).into_iter().filter_entry(is_kept) {
             let found = found?;
@@ -57,7 +59,7 @@ impl Snapshot {
             } else {
                 continue;
             };
-            entries.insert(path.to_owned(), earlier.0.get(path).filter(|old| **old == entry).cloned().unwrap_or(entry));
+            entries.insert(path.to_owned(), self.0.get(path).filter(|old| **old == entry).cloned().unwrap_or(entry));
         }
         Ok(Self(Arc::new(entries)))
     }
@@ -100,6 +102,16 @@ impl Snapshot {
             Some(Entry::Folder) | None => String::new(),
         };
         Edit::between(path.to_string_lossy(), &text(self), &text(after))
+    }
+}
+
+fn is_generated(entry: &walkdir::DirEntry) -> bool {
+    let is_beside = |manifest| entry.path().with_file_name(manifest).exists();
+    // Cargo leaves the tag, and sbt has a second build in `project`.
+    let is_marked = || entry.path().join("CACHEDIR.TAG").exists() || entry.path().ends_with("project/target");
+    match entry.file_name() {
+        name if name == "target" => entry.depth() == 1 || MANIFESTS.into_iter().any(is_beside) || is_marked(),
+        name => SKIPPED.iter().any(|skipped| name == *skipped),
     }
 }
 

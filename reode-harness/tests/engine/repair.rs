@@ -216,3 +216,36 @@ async fn a_permanent_error_or_a_cancellation_leaves_the_best_state() {
     assert!(matches!(broken.run(repairer).await, Err(RepairError::Cancelled)));
     assert_eq!(broken.read("state.txt"), before);
 }
+
+/// The paths that count as edited, and as breaking a rule, when each of `files` changes. They are then restored.
+async fn watched(files: &[&str], protect: &[&str]) -> (Vec<String>, usize) {
+    let folder = tempfile::tempdir().unwrap();
+    let write = |text: &str| {
+        for file in files.iter().map(|file| folder.path().join(file)) {
+            fs::create_dir_all(file.parent().unwrap()).and_then(|()| fs::write(file, text)).unwrap();
+        }
+    };
+    write("old");
+    std::os::unix::fs::symlink("checks", folder.path().join("link")).unwrap();
+    let project = CommandProject::new(Sandbox::builder(folder.path()).build().await.unwrap(), "true");
+    let project = protect.iter().try_fold(project, CommandProject::protect).unwrap();
+    let before = project.snapshot().await.unwrap();
+    write("new");
+    let after = project.snapshot().await.unwrap();
+    let edited = Vec::from_iter(project.edits(&before, &after).unwrap().into_iter().map(|edit| edit.path));
+    project.restore(&before).await.unwrap();
+    assert!(edited.iter().all(|file| fs::read(folder.path().join(file)).unwrap() == b"old"));
+    (edited, project.violations(&before, &after).await.unwrap().len())
+}
+
+#[tokio::test]
+async fn only_a_builds_own_target_folder_is_left_alone() {
+    let files = ["target/a", "lib/pom.xml", "lib/target/a", "pkg/target/a.go", "tests/target/a.py"];
+    let (edited, broken) = watched(&files, &["tests"]).await;
+    assert_eq!((edited.join(" ").as_str(), broken), ("lib/pom.xml pkg/target/a.go tests/target/a.py", 1));
+}
+
+#[tokio::test]
+async fn a_path_is_protected_behind_a_link_and_in_a_folder_that_is_left_alone() {
+    assert_eq!(watched(&["checks/a", ".venv/bin/pytest"], &["link", ".venv/bin"]).await.1, 2);
+}
