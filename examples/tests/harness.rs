@@ -1,14 +1,12 @@
 //! Runs `coder` and `repair` on a real crate, in the sandbox, against a loopback server.
 #![allow(clippy::unwrap_used)]
 
+mod support;
+
 use std::{
     fs,
-    io::{BufRead, BufReader, Read, Write},
-    net::TcpListener,
     path::Path,
     process::{Command, Output},
-    sync::mpsc,
-    thread,
 };
 
 use serde_json::{Value, json};
@@ -26,24 +24,12 @@ fn says(text: &str, call: Option<(&str, Value)>) -> Value {
 
 /// Runs `program` in `folder` with a server that gives these replies, and returns the requests as well.
 fn converse(program: &str, folder: &Path, arguments: &[&str], replies: Vec<Value>) -> (Output, Vec<String>) {
-    let (server, (sender, requests)) = (TcpListener::bind("127.0.0.1:0").unwrap(), mpsc::channel());
-    let mut command = Command::new(program);
-    command.env("ZAI_BASE_URL", format!("http://{}", server.local_addr().unwrap())).env("ZAI_API_KEY", KEY);
-    thread::spawn(move || {
-        for (reply, socket) in replies.into_iter().zip(server.incoming()) {
-            let (mut socket, mut line, mut body) = (BufReader::new(socket.unwrap()), String::new(), Vec::new());
-            while socket.read_line(&mut line).unwrap() > 2 {
-                line.strip_prefix("content-length:").inspect(|bytes| body.resize(bytes.trim().parse().unwrap(), 0));
-                line.clear();
-            }
-            socket.read_exact(&mut body).unwrap();
-            sender.send(String::from_utf8(body).unwrap()).unwrap();
-            write!(socket.get_mut(), "HTTP/1.1 200 OK\r\nconnection: close\r\n\r\ndata: {reply}\n\n").unwrap();
-        }
-    });
+    let mut replies = replies.into_iter();
+    let ((url, requests), mut command) = (support::serve(move |_| replies.next().unwrap()), Command::new(program));
+    command.env("ZAI_BASE_URL", url).env("ZAI_API_KEY", KEY);
     let output =
         command.env_remove("REODE_ESCALATION_MODEL").args(["--model", "glm-5"]).args(arguments).current_dir(folder);
-    (output.output().unwrap(), requests.try_iter().collect())
+    (output.output().unwrap(), requests.try_iter().map(|request| request.to_string()).collect())
 }
 
 fn broken_crate() -> tempfile::TempDir {

@@ -1,13 +1,9 @@
 //! Runs `grade` against a loopback server, and the judge against a real model.
 #![allow(clippy::unwrap_used, reason = "helpers of tests fail as tests do")]
 
-use std::{
-    fs,
-    io::{BufRead, BufReader, Read, Write},
-    net::TcpListener,
-    process::Command,
-    thread,
-};
+mod support;
+
+use std::{fs, process::Command};
 
 use reode_judge::{Criterion, Grader, Panel, Rubric, Submission};
 use reode_llm::Providers;
@@ -17,27 +13,18 @@ const CASES: &str = include_str!("../grade/cases.jsonl");
 
 /// A model that marks down any submission with 210 in it, and cannot make sense of one with 999.
 fn serve() -> String {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let url = format!("http://{}", listener.local_addr().unwrap());
-    thread::spawn(move || {
-        for mut socket in listener.incoming().map(|socket| BufReader::new(socket.unwrap())) {
-            let head: Vec<_> = (&mut socket).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
-            let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok()).unwrap();
-            let request: Value = serde_json::from_reader((&mut socket).take(length)).unwrap();
-            let asked = request["messages"][1].to_string();
-            let seal = asked.split(['-', '>']).nth(1).filter(|_| !asked.contains(":999}"));
-            let grade = json!({"reason": "See the invoice.", "score": if asked.contains(":210}") { 0 } else { 10 }});
-            let answer =
-                json!({"seal": seal, "answer": {"accurate": grade, "complete": {"reason": "Yes.", "score": 9}}});
-            let event = json!({"choices": [{"delta": {"content": answer.to_string()}, "finish_reason": "stop"}]});
-            write!(socket.get_mut(), "HTTP/1.1 200 OK\r\nconnection: close\r\n\r\ndata: {event}\n\n").unwrap();
-        }
+    let (url, _) = support::serve(|request| {
+        let asked = request["messages"][1].to_string();
+        let seal = asked.split(['-', '>']).nth(1).filter(|_| !asked.contains(":999}"));
+        let grade = json!({"reason": "See the invoice.", "score": if asked.contains(":210}") { 0 } else { 10 }});
+        let answer = json!({"seal": seal, "answer": {"accurate": grade, "complete": {"reason": "Yes.", "score": 9}}});
+        json!({"choices": [{"delta": {"content": answer.to_string()}, "finish_reason": "stop"}]})
     });
     url
 }
 
 /// The exit status, standard output and standard error.
-fn grade(cases: &str) -> (i32, String, String) {
+fn grade(cases: impl AsRef<[u8]>) -> (i32, String, String) {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, cases).unwrap();
     let rubric = concat!(env!("CARGO_MANIFEST_DIR"), "/grade/rubric.json");
@@ -55,14 +42,17 @@ fn grade_prints_a_verdict_for_each_line_however_the_file_was_saved() {
     assert_eq!((status, lines.len(), stderr.as_str()), (1, 3, "3 labelled cases: accuracy 1.00, kappa 1.00\n"));
     assert_eq!(lines[0], json!({"case": 1, "verdict": "pass", "agreement": 1.0}));
     assert_eq!(lines[1]["verdict"]["fail"][0]["rule"], "accurate");
-    assert_eq!(grade(&format!("\u{feff}{}", CASES.replace('\n', "\r\n\r\n"))), (status, stdout, stderr));
+    let windows = format!("\u{feff}{}", CASES.replace('\n', "\r\n\r\n"));
+    assert_eq!(grade(Vec::from_iter(windows.encode_utf16().flat_map(u16::to_le_bytes))), grade(&windows));
+    assert_eq!(grade(windows), (status, stdout, stderr));
 }
 
 #[test]
 fn grade_exits_with_2_for_a_bad_line_and_for_no_verdict() {
-    let (status, stdout, stderr) = grade(&format!("{CASES}{{\"task\": \"\", \"answer\": 1}}"));
+    let (status, stdout, stderr) = grade(format!("{CASES}{{\"task\": \"\", \"answer\": 1}}"));
     assert!(status == 2 && stdout.is_empty() && stderr.contains("`answer`") && stderr.contains("line 4"), "{stderr}");
-    let (status, stdout, _) = grade(&CASES.replace("210", "999"));
+    assert!(grade("[{}]").2.contains("is a list"));
+    let (status, stdout, _) = grade(CASES.replace("210", "999"));
     assert!(status == 2 && stdout.contains("unjudged"), "{stdout}");
 }
 

@@ -1,13 +1,9 @@
 //! Runs `chat` and `extract` against a loopback server.
 #![allow(clippy::unwrap_used)]
 
-use std::{
-    io::{BufRead, BufReader, Read, Write},
-    net::TcpListener,
-    process::Command,
-    sync::mpsc,
-    thread,
-};
+mod support;
+
+use std::{io::Write, process::Command};
 
 use serde_json::{Value, json};
 
@@ -20,20 +16,11 @@ struct Run {
     sent: Option<Value>,
 }
 
-/// Runs a program in an empty environment but for `variables` and GLM's address, where a server answers once.
+/// Runs a program in an empty environment but for `variables` and GLM's address, where a server answers.
 fn run(program: &str, arguments: &[&str], variables: &[(&str, &str)], delta: Value, reason: &str) -> Run {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let url = format!("http://{}", listener.local_addr().unwrap());
     let usage = json!({"prompt_tokens": 1_000, "completion_tokens": 100});
     let event = json!({"choices": [{"delta": delta, "finish_reason": reason}], "usage": usage});
-    let (sender, sent) = mpsc::channel();
-    thread::spawn(move || {
-        let mut socket = BufReader::new(listener.accept().unwrap().0);
-        let head: Vec<_> = (&mut socket).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
-        let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok()).unwrap();
-        sender.send(serde_json::from_reader((&mut socket).take(length)).unwrap()).unwrap();
-        write!(socket.get_mut(), "HTTP/1.1 200 OK\r\nconnection: close\r\n\r\ndata: {event}\n\n").unwrap();
-    });
+    let (url, sent) = support::serve(move |_| event.clone());
     let output = Command::new(program)
         .args(arguments)
         .env_clear()

@@ -1,9 +1,9 @@
 //! Runs `workflow`, and the inspection example. A stand-in answers for the model, by rule from what it is sent.
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
+mod support;
+
 use std::{
-    io::{BufRead, BufReader, Read, Write},
-    net::TcpListener,
     os::unix::net::UnixStream,
     path::{Path, PathBuf},
     process::{Child, Command, Stdio},
@@ -36,19 +36,7 @@ fn workflow(file: &Path, arguments: &[&str], variables: &[(&str, &str)]) -> Resu
 
 /// A Chat Completions server whose reply is `answer` of the request. It gives its address and the requests.
 fn serve(answer: fn(&Value) -> Value) -> (String, mpsc::Receiver<Value>) {
-    let (listener, (sender, requests)) = (TcpListener::bind("127.0.0.1:0").unwrap(), mpsc::channel());
-    let url = format!("http://{}", listener.local_addr().unwrap());
-    thread::spawn(move || {
-        for mut socket in listener.incoming().map(|socket| BufReader::new(socket.unwrap())) {
-            let head = Vec::from_iter((&mut socket).lines().map(Result::unwrap).take_while(|line| !line.is_empty()));
-            let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok()).unwrap();
-            let request = serde_json::from_reader((&mut socket).take(length)).unwrap();
-            let event = json!({"choices": [{"delta": answer(&request), "finish_reason": "stop"}]});
-            sender.send(request).unwrap();
-            write!(socket.get_mut(), "HTTP/1.1 200 OK\r\nconnection: close\r\n\r\ndata: {event}\n\n").unwrap();
-        }
-    });
-    (url, requests)
+    support::serve(move |request| json!({"choices": [{"delta": answer(request), "finish_reason": "stop"}]}))
 }
 
 #[test]

@@ -2,14 +2,12 @@
 //!
 //! `ZAI_API_KEY=... cargo run -p reode-examples --bin coder -- --model glm-5 my-project "Add a --verbose flag"`
 
-#[path = "../toolchain.rs"]
-mod toolchain;
-
 use std::{error::Error, io::Write, path::PathBuf, process::ExitCode};
 
 use clap::Parser;
 use reode_harness::{End, Event, Harness};
 use reode_llm::{Budget, Chunk, Limit, Model, Usd};
+use reode_tools::{Sandbox, SandboxBuilder};
 
 /// A coding agent whose tools are confined to one folder.
 #[derive(Parser)]
@@ -39,12 +37,11 @@ async fn main() -> ExitCode {
 
 async fn code(options: Options) -> Result<ExitCode, Box<dyn Error>> {
     let model = Model::from_env(&options.model)?;
-    let (sandbox, variables) = toolchain::sandbox(&options.project, &options.read).await?;
-    let bash = variables.iter().fold(sandbox.bash(), |bash, (name, value)| bash.env(name, value));
+    let sandbox = Sandbox::builder(options.project).rust_toolchain();
+    let sandbox = options.read.into_iter().fold(sandbox, SandboxBuilder::read_only).build().await?;
     let agent = Harness::builder(model)
         .instructions("You work on the project in the current folder. Read before you edit, and test what you change.")
-        .tools(sandbox.files().tools())
-        .tool(bash)
+        .tools(sandbox.tools())
         .budget(Budget::new(options.budget.map(Limit::Money)))
         .build()?;
 

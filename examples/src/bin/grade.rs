@@ -39,8 +39,12 @@ struct Case {
 
 /// Every JSON value in a file.
 fn read<T: DeserializeOwned>(path: &str) -> Result<Vec<T>, String> {
-    let text = fs::read_to_string(path).map_err(|error| format!("{path}: {error}"))?;
-    let values = serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}')).into_iter();
+    let bytes = fs::read(path).map_err(|error| format!("{path}: {error}"))?;
+    let (text, _, false) = encoding_rs::UTF_8.decode(&bytes) else { return Err(format!("{path} is not UTF-8")) };
+    if text.trim_start().starts_with('[') {
+        return Err(format!("{path} is a list; write each object on a line of its own"));
+    }
+    let values = serde_json::Deserializer::from_str(&text).into_iter();
     let values: Vec<T> = values.collect::<Result<_, _>>().map_err(|error| format!("{path}: {error}"))?;
     if values.is_empty() { Err(format!("{path} is empty")) } else { Ok(values) }
 }

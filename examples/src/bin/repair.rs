@@ -2,15 +2,13 @@
 //!
 //! `ZAI_API_KEY=... cargo run -p reode-examples --bin repair -- --model glm-5 my-project "cargo test"`
 
-#[path = "../toolchain.rs"]
-mod toolchain;
-
 use std::{error::Error, path::PathBuf, process::ExitCode, sync::Arc};
 
 use clap::Parser;
 use reode_graph::CancellationToken;
 use reode_harness::{CommandProject, Event, Repairer};
 use reode_llm::{Budget, Limit, Model, Usd};
+use reode_tools::{Sandbox, SandboxBuilder};
 
 /// Fixes a project until a command passes. If it cannot, it leaves the best state that it saw.
 #[derive(Parser)]
@@ -59,9 +57,9 @@ async fn repair(options: Options) -> Result<ExitCode, Box<dyn Error>> {
             }
         });
     tokio::spawn(async move { tokio::signal::ctrl_c().await.map(|()| stop.cancel()) });
-    let (sandbox, variables) = toolchain::sandbox(&options.project, &options.read).await?;
+    let sandbox = Sandbox::builder(options.project).rust_toolchain();
+    let sandbox = options.read.into_iter().fold(sandbox, SandboxBuilder::read_only).build().await?;
     let project = CommandProject::new(sandbox, options.command);
-    let project = variables.iter().fold(project, |project, (name, value)| project.env(name, value));
     let project = options.protect.iter().try_fold(project, CommandProject::protect)?;
 
     let repair = repairer.run(&Arc::new(project), &options.out).await?;
