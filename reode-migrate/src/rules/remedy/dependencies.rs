@@ -138,7 +138,10 @@ fn is_managed(case: &Case, model: &Model, artifact: &Artifact) -> Result<bool, E
 /// Takes the build of `artifacts` that has `classifier`. Their POMs ask for each other's plain builds, which are kept out.
 pub fn classify(case: &Case, artifacts: &Pattern, classifier: &str) -> Changes {
     case.edit_poms(|edits, module, model| {
-        let is_plain = |place: &Place| place.element.name == "dependency" && place.get("classifier").is_none();
+        let is_plain = |place: &Place| {
+            let is_for_javax = place.element.text("classifier").is_none_or(|old| old == "jpa");
+            ["dependency", "path"].contains(&place.element.name.as_str()) && is_for_javax
+        };
         let declared =
             |id: &str| model.all("dependencies/dependency").find(|place| model.artifact(place.element).id == id);
         for (place, artifact) in

@@ -122,6 +122,7 @@ pub enum Rewrite {
     MovedClasses,
     DroppedLibraries,
     UnmanagedVersions,
+    InheritedProperties,
     Html5,
     JakartaNames,
     JakartaDescriptors,
@@ -225,6 +226,7 @@ impl Rewrite {
             Self::MovedClasses => names::follow_moves(case),
             Self::DroppedLibraries => dependencies::restore(case),
             Self::UnmanagedVersions => dependencies::pin_unmanaged(case),
+            Self::InheritedProperties => settings::keep_inherited_properties(case),
             Self::Html5 => case.rewrite(
                 case.sighted().into_iter().filter(|file| !case.project.is_test(file)).collect(),
                 javadoc::html5,

@@ -11,6 +11,7 @@ use crate::text::Replacement;
 const ADAPTER: &str = "WebSecurityConfigurerAdapter";
 const AUTOWIRED: &str = "org.springframework.beans.factory.annotation.Autowired";
 const BEAN: &str = "org.springframework.context.annotation.Bean";
+const CHAIN: &str = "org.springframework.security.web.SecurityFilterChain";
 const CUSTOMIZER: &str = "org.springframework.security.config.annotation.web.configuration.WebSecurityCustomizer";
 const MATCHERS: &str = "org.springframework.security.web.util.matcher";
 /// What the adapter did unless it was told otherwise.
@@ -39,9 +40,18 @@ pub fn filter_chains(case: &Case) -> Changes {
                 adapters(java).map(|class| Adapter { java, class, is_alone }.convert()).collect();
             let Some(converted) = converted else { return Vec::new() };
             let import = java.imports().find(|import| import.simple_name() == ADAPTER);
+            // A condition that asked for an adapter now asks for what it has become.
+            let literals =
+                java.uses(ADAPTER).filter(|name| name.parent().is_some_and(|it| it.kind() == "class_literal"));
+            let heirs = literals.flat_map(|name| {
+                syntax::import(java, CHAIN)
+                    .into_iter()
+                    .chain([Replacement::new(name.byte_range(), "SecurityFilterChain")])
+            });
             converted
                 .concat()
                 .into_iter()
+                .chain(heirs)
                 .chain(import.map(|import| java.text.deletion(import.declaration.byte_range())))
                 .collect()
         })?);
@@ -105,7 +115,7 @@ impl<'a> Adapter<'a> {
         let superclass = class.child_by_field_name("superclass")?;
         let mut changes = vec![Replacement::new(superclass.prev_sibling()?.end_byte()..superclass.end_byte(), "")];
         changes.extend(syntax::import(java, BEAN));
-        changes.extend(syntax::import(java, "org.springframework.security.web.SecurityFilterChain"));
+        changes.extend(syntax::import(java, CHAIN));
         changes.extend(self.http()?);
         changes.extend(self.web()?);
         changes.extend(self.users()?);

@@ -72,6 +72,20 @@ pub fn rename(case: &Case, plugin: &str, from: &str, to: &str) -> Changes {
     })
 }
 
+pub fn keep_inherited_properties(case: &Case) -> Changes {
+    case.edit_poms(|edits, module, model| {
+        let Some(before) = case.original.module(&module.path) else { return Ok(()) };
+        let values = model.pom().place().descendants().map(Place::value);
+        let names = values.flat_map(|value| value.split("${").skip(1)).filter_map(|rest| Some(rest.split_once('}')?.0));
+        for name in names.filter(|name| !model.has_property(name)) {
+            if let Some(old) = before.model.definition(name).filter(|old| !old.is_local()) {
+                edits.add(model.top().place(), "properties", Node::leaf(name, &before.model.expand(old.value())));
+            }
+        }
+        Ok(())
+    })
+}
+
 pub fn replace(case: &Case, files: &Regex, unless: Option<&str>, pattern: &Regex, with: &str) -> Changes {
     let edit = |file: &str| {
         let text = case.project.text(file)?;

@@ -31,6 +31,8 @@ struct Case {
     managed: BTreeMap<String, String>,
     /// Parents in the repository, each with its plugin.
     parent_plugins: BTreeMap<String, String>,
+    /// Parents in the repository, each with its properties.
+    parent_properties: BTreeMap<String, String>,
     /// Jars in the repository, each with its one entry.
     jars: BTreeMap<String, String>,
     /// The releases of an artifact in the repository.
@@ -66,6 +68,9 @@ impl Case {
             .parent_plugins
             .iter()
             .fold(fixture, |fixture, (parent, artifact)| fixture.published(parent, &plugin(artifact, "")));
+        fixture = self.parent_properties.iter().fold(fixture, |fixture, (parent, properties)| {
+            fixture.published(parent, &format!("<properties>{properties}</properties>"))
+        });
         fixture = self.jars.iter().fold(fixture, |fixture, (artifact, entry)| fixture.jar(artifact, &[entry]));
         self.releases.iter().fold(fixture, |fixture, (id, releases)| {
             let versions: String = releases.iter().map(|release| format!("<version>{release}</version>")).collect();

@@ -138,3 +138,14 @@ fn several_adapters_keep_their_order() {
     assert!(after.contains("@Bean@Order(100)publicSecurityFilterChainbSecurityFilterChain("), "{after}");
     assert_eq!(after.matches("anyRequest().authenticated()").count(), 2);
 }
+
+#[test]
+fn a_condition_on_the_adapter_becomes_one_on_the_filter_chain() {
+    let code = "import org.springframework.security.config.annotation.web.configuration.WebSecurityConfigurerAdapter;
+        @ConditionalOnMissingBean(WebSecurityConfigurerAdapter.class) class A {}";
+    let uses = "org.springframework:spring-core:5.3.1 org.springframework.security:spring-security-config:5.3.1";
+    let fixture = Fixture::new().pom(&dependencies(uses)).file("src/main/java/A.java", code);
+    let text = super::upgraded_with(&super::jakarta_book(), &fixture, &[], None).text("src/main/java/A.java");
+    assert!(text.contains("web.SecurityFilterChain;") && text.contains("(SecurityFilterChain.class)"), "{text}");
+    assert!(!text.contains("Adapter"), "{text}");
+}
