@@ -126,6 +126,7 @@ fn general_failure(lines: &[&str]) -> Diagnostic {
     let is_heading = |error: &&str| error.is_empty() || error.contains("Some problems were encountered");
     let first = errors().map(str::trim).find(|error| !is_heading(error));
     let message = first
+        .or_else(|| lines.iter().copied().find(|line| line.starts_with("Exception in thread")))
         .or_else(|| lines.iter().copied().find(|line| !line.trim().is_empty()))
         .unwrap_or("Maven failed without a word");
     let kind = if errors().any(|error| error.contains("The build could not read")) {
@@ -195,6 +196,8 @@ Tests run: 1, Failures: 1
         assert_eq!(diagnosed(plugin), [(DiagnosticKind::Plugin, "core/pom.xml: g:p:1:war failed: broken".to_owned())]);
         let dependency = "[ERROR] Failed to execute goal on project core: Could not resolve dependencies";
         assert_eq!(diagnosed(dependency)[0].0, DiagnosticKind::Dependency);
+        let crash = "[INFO] Scanning\nException in thread \"main\" java.lang.NoClassDefFoundError: a/B";
+        assert!(diagnosed(crash)[0].1.ends_with("NoClassDefFoundError: a/B"));
         let model = "[ERROR] 'dependencies.dependency.version' is missing\n[ERROR] The build could not read 1 project";
         assert_eq!(diagnosed(model)[0].0, DiagnosticKind::Model);
         assert_eq!(

@@ -119,6 +119,20 @@ fn raise_in_text<'a>(edits: &mut Edits<'a>, model: &'a Model, place: Place<'a>, 
     }
 }
 
+/// Leaves the level to `source` and `target`, which [`raise`] then sets.
+pub fn drop_release(case: &Case) -> Changes {
+    case.edit_poms(|edits, module, model| {
+        let in_plugin = model.plugin(COMPILER).flat_map(Place::descendants).filter(|it| it.element.name == "release");
+        for release in in_plugin.chain(module.compiler_setting("release")).filter(|it| !it.value().is_empty()) {
+            match release.is_local() {
+                true => edits.remove(release),
+                false => edits.put(model.top().place(), "properties/maven.compiler.release", ""),
+            }
+        }
+        Ok(())
+    })
+}
+
 /// A profile that was active because of the old JDK's version stays active, unless another one takes over from it.
 pub fn keep_profiles_active(case: &Case) -> Changes {
     let (old, new) = (case.original.reactor.jdk(), case.target.level());

@@ -87,8 +87,8 @@ pub enum Remedy {
     Factory { class: String, method: String },
     /// Takes `@Override` off a method in the files that have the evidence.
     DropOverride(String),
-    /// Removes an annotation, with its import.
-    DropAnnotation(String),
+    /// Removes the import of a class or a package, and the uses of an annotation of that name.
+    DropImport(String),
     /// Removes the imports that match and that nothing uses.
     DropUnusedImports(Expression),
     /// Replaces text in the configuration files whose path matches `files`, except those that have `unless`.
@@ -109,6 +109,7 @@ pub enum Remedy {
 #[serde(rename_all = "snake_case")]
 pub enum Rewrite {
     Level,
+    WithoutRelease,
     JdkProfiles,
     Base64,
     TransactionConfiguration,
@@ -196,7 +197,9 @@ impl Remedy {
                 case.rewrite(case.sighted(), |java| syntax::factory(java, class, method))
             }
             Self::DropOverride(method) => case.rewrite(case.sighted(), |java| syntax::drop_override(java, method)),
-            Self::DropAnnotation(class) => case.rewrite(case.concerned(), |java| syntax::drop_annotation(java, class)),
+            Self::DropImport(class) => {
+                case.rewrite(case.concerned(), |java| syntax::drop_import(java, &case.fill(class)))
+            }
             Self::DropUnusedImports(Expression(imports)) => names::drop_unused_imports(case, imports),
             Self::Replace { files, unless, pattern, with } => {
                 settings::replace(case, &files.0, unless.as_deref(), &pattern.0, with)
@@ -213,6 +216,7 @@ impl Rewrite {
         let in_java = |rewrite: fn(&Java) -> Vec<Replacement>| case.rewrite(case.concerned(), rewrite);
         match self {
             Self::Level => level::raise(case),
+            Self::WithoutRelease => level::drop_release(case),
             Self::JdkProfiles => level::keep_profiles_active(case),
             Self::Base64 => in_java(base64::rewrite),
             Self::TransactionConfiguration => in_java(spring::transaction_configuration),

@@ -108,7 +108,7 @@ pub fn drop_override(java: &Java, method: &str) -> Vec<Replacement> {
     methods.flat_map(|method| unannotate(java, method, "Override")).collect()
 }
 
-pub fn drop_annotation(java: &Java, class: &str) -> Vec<Replacement> {
+pub fn drop_import(java: &Java, class: &str) -> Vec<Replacement> {
     let uses = java.annotations(java::simple_name(class)).filter(|&node| java.names(java.field(node, "name"), class));
     let imports = java.imports().filter(|import| import.name == class).map(|import| import.declaration);
     uses.chain(imports).map(|node| java.text.deletion(node.byte_range())).collect()
