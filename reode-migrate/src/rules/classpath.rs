@@ -13,13 +13,16 @@ fn entries(project: &Project, library: &Library) -> Result<Arc<[String]>, Error>
     if is_own { Ok(Arc::default()) } else { project.reactor.catalog.entries(&library.artifact) }
 }
 
+/// Whether a jar with these `entries` has the class or the package `name`.
+pub fn has(entries: &[String], name: &str) -> bool {
+    let path = name.replace('.', "/");
+    entries.iter().filter_map(|entry| entry.strip_suffix(".class")).any(|it| it == path || tree::folder(it) == path)
+}
+
 /// The library of `module` that has the class or the package `name`.
 pub fn owner(project: &Project, module: &Module, name: &str) -> Result<Option<Artifact>, Error> {
-    let path = name.replace('.', "/");
-    let is_named =
-        |entry: &String| entry.strip_suffix(".class").is_some_and(|it| it == path || tree::folder(it) == path);
     for library in project.libraries(module)? {
-        if entries(project, library)?.iter().any(is_named) {
+        if has(&entries(project, library)?, name) {
             return Ok(Some(library.artifact.clone()));
         }
     }

@@ -224,6 +224,16 @@ pub fn restore(case: &Case) -> Changes {
                 declare(case, edits, module, &library.artifact, &library.scope)?;
             }
         }
+        // One that still comes along may do so only at run time.
+        let before = case.original.module(&module.path).map_or(Ok(&[][..]), |old| case.original.libraries(old))?;
+        for Library { artifact, scope, .. } in present {
+            let was_wider = |old: &&Library| old.artifact.id == artifact.id && !serves(scope, &old.scope);
+            let Some(old) = before.iter().find(was_wider) else { continue };
+            let entries = case.project.reactor.catalog.entries(artifact)?;
+            if wanted.iter().any(|name| classpath::has(&entries, name)) {
+                declare(case, edits, module, artifact, &old.scope)?;
+            }
+        }
         Ok(())
     })
 }

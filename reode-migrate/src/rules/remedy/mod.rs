@@ -65,6 +65,8 @@ pub enum Remedy {
     Unlist { plugin: String, setting: String, value: String },
     /// Gives a plugin's setting another name.
     RenameSetting { plugin: String, from: String, to: String },
+    /// Gives each property that has this value the one that a parent outside the project gives it.
+    InheritProperty(String),
     /// Removes settings of a plugin.
     DropSettings { plugin: String, names: Vec<String> },
     /// Adds a flag for the tests' JVM.
@@ -177,6 +179,7 @@ impl Remedy {
             Self::List { plugin, setting, value } => settings::list(case, plugin, setting, &case.fill(value)),
             Self::Unlist { plugin, setting, value } => settings::unlist(case, plugin, setting, &case.fill(value)),
             Self::RenameSetting { plugin, from, to } => settings::rename(case, plugin, from, to),
+            Self::InheritProperty(value) => settings::inherit_property(case, &case.fill(value)),
             Self::DropSettings { plugin, names } => settings::drop_named(case, plugin, names),
             Self::TestFlag(flag) => flags::for_tests(case, &case.fill(flag)),
             Self::MavenFlag(flag) => flags::for_maven(case, &case.fill(flag)),

@@ -86,6 +86,18 @@ pub fn keep_inherited_properties(case: &Case) -> Changes {
     })
 }
 
+pub fn inherit_property(case: &Case, value: &str) -> Changes {
+    case.edit_poms(|edits, _, model| {
+        let (own, inherited): (Vec<_>, Vec<_>) = model.all("properties/*").partition(|property| property.is_local());
+        for property in own.into_iter().filter(|property| property.value() == value) {
+            if let Some(parents) = inherited.iter().find(|other| other.element.name == property.element.name) {
+                edits.set(property, parents.value());
+            }
+        }
+        Ok(())
+    })
+}
+
 pub fn replace(case: &Case, files: &Regex, unless: Option<&str>, pattern: &Regex, with: &str) -> Changes {
     let edit = |file: &str| {
         let text = case.project.text(file)?;

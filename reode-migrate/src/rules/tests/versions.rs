@@ -76,3 +76,17 @@ fn a_member_of_a_family_that_has_no_such_release_keeps_its_version() {
         pom(&(with_property("<v>0.8.11</v>") + &dependencies("org.jacoco:core:${v} org.jacoco:gone:0.7")))
     );
 }
+
+#[test]
+fn a_library_that_now_comes_along_only_at_run_time_is_declared() {
+    let source = "src/main/java/A.java";
+    let fixture = Fixture::new()
+        .pom(&dependencies("org.springframework:spring-core:4.1"))
+        .published("org.springframework:spring-core:4.1", &dependencies("x:tools:1"))
+        .published("org.springframework:spring-core:5.3.39", &dependencies("x:tools:2:runtime"))
+        .jar("x:tools:2", &["x/tools/Objects.class"])
+        .file(source, "import x.tools.Objects; class A { Objects a; }");
+    let outcome =
+        super::upgraded_with(&super::book(17), &fixture, &[], Some((source, "package x.tools does not exist")));
+    assert!(outcome.dense("pom.xml").contains("<artifactId>tools</artifactId><version>2</version></dependency>"));
+}
