@@ -82,7 +82,9 @@ impl Cli {
 }
 
 fn completions(shell: Shell) -> String {
+    // For a name with a hyphen, the script for bash would complete no subcommand's options.
+    const PLAIN_NAME: &str = "reodemigrate";
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), env!("CARGO_BIN_NAME"), &mut script);
-    String::from_utf8_lossy(&script).into_owned()
+    clap_complete::generate(shell, &mut Cli::command(), PLAIN_NAME, &mut script);
+    String::from_utf8_lossy(&script).replace(PLAIN_NAME, env!("CARGO_BIN_NAME"))
 }

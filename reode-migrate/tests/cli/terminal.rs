@@ -51,7 +51,7 @@ fn every_command_has_an_example() {
 fn bash_completes_an_option() {
     let site = Site::empty();
     site.write("script", site.run("completions bash").text);
-    let ask = "source script; COMP_WORDS=(reode-migrate batch --jo); COMP_CWORD=2
+    let ask = "source ./script; COMP_WORDS=(reode-migrate batch --jo); COMP_CWORD=2
         $(complete -p reode-migrate | sed 's/.*-F //; s/ .*//') reode-migrate --jo batch; echo ${COMPREPLY[@]}";
     Ran::from(Command::new("bash").args(["-c", ask]).current_dir(site.path("")).output().unwrap()).assert(0, "--jobs");
     site.run("completions zsh").assert(0, "#compdef reode-migrate");

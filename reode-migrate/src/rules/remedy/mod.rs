@@ -37,6 +37,8 @@ use crate::tree::FileEdit;
 pub enum Remedy {
     /// Raises every version of `artifacts` that is below a floor.
     Raise { artifacts: Pattern, below: String, to: String },
+    /// The same, without changing a property that a parent outside the project shares with other artifacts.
+    RaiseAlone { artifacts: Pattern, below: String, to: String },
     /// Raises a plugin to the newest release of its major version, or else to the newest of all.
     RaiseToNewest(String),
     /// The same for the library that has this class.
@@ -151,9 +153,11 @@ impl Remedy {
     /// How often to call [`Self::apply`], with the project read afresh in between.
     pub fn passes(&self) -> usize {
         match self {
-            Self::Raise { .. } | Self::RaiseOwner(_) | Self::RaiseToNewest(_) | Self::RaiseToBoots(_) => {
-                versions::PASSES
-            }
+            Self::Raise { .. }
+            | Self::RaiseAlone { .. }
+            | Self::RaiseOwner(_)
+            | Self::RaiseToNewest(_)
+            | Self::RaiseToBoots(_) => versions::PASSES,
             Self::Remove(_) => dependencies::REMOVAL_PASSES,
             Self::Implement(_) => 2,
             Self::Classify { .. } => 6,
@@ -163,7 +167,10 @@ impl Remedy {
 
     pub fn apply(&self, case: &Case, pass: usize) -> Changes {
         match self {
-            Self::Raise { artifacts, below, to } => versions::raise(case, artifacts, below, to, pass),
+            Self::RaiseAlone { .. } if pass == versions::PARENTS_PROPERTIES => Ok(Vec::new()),
+            Self::Raise { artifacts, below, to } | Self::RaiseAlone { artifacts, below, to } => {
+                versions::raise(case, artifacts, below, to, pass)
+            }
             Self::RaiseToNewest(plugin) => versions::raise_plugin(case, &case.fill(plugin), pass),
             Self::RaiseOwner(class) => versions::raise_owner(case, &case.fill(class), pass),
             Self::RaiseToBoots(package) => versions::raise_to_boots(case, &case.fill(package), pass),

@@ -13,6 +13,7 @@ use crate::version;
 /// The project's own declarations come first, because a new parent may settle the rest. Then the properties of parents
 /// outside the project are overridden, and what is still too old is pinned.
 pub const PASSES: usize = 3;
+pub const PARENTS_PROPERTIES: usize = 1;
 
 pub fn raise(case: &Case, family: &Pattern, floor: &str, to: &str, pass: usize) -> Changes {
     let is_old = |artifact: &Artifact| family.matches(artifact) && version::is_below(&artifact.version, floor);
@@ -40,7 +41,7 @@ pub fn raise(case: &Case, family: &Pattern, floor: &str, to: &str, pass: usize) 
         }
         let is_needed =
             |id: &str| case.project.uses(module).map(|uses| uses.iter().any(|used| used.id == id && is_old(used)));
-        if pass == 1 {
+        if pass == PARENTS_PROPERTIES {
             let paths = [
                 "dependencies/dependency",
                 "dependencyManagement/dependencies/dependency",

@@ -156,7 +156,7 @@ async fn every_version_that_a_rule_writes_is_published() {
                     | Remedy::Swap { to: artifact, .. } => {
                         written.extend([artifact.to_string().replace("{1}", "fxml")])
                     }
-                    Remedy::Raise { artifacts, to, .. } => {
+                    Remedy::Raise { artifacts, to, .. } | Remedy::RaiseAlone { artifacts, to, .. } => {
                         written.extend(artifacts.plain_ids().map(|id| format!("{id}:{to}")))
                     }
                     _ => {}

@@ -90,3 +90,13 @@ fn a_library_that_now_comes_along_only_at_run_time_is_declared() {
         super::upgraded_with(&super::book(17), &fixture, &[], Some((source, "package x.tools does not exist")));
     assert!(outcome.dense("pom.xml").contains("<artifactId>tools</artifactId><version>2</version></dependency>"));
 }
+
+#[test]
+fn springs_class_reader_is_raised_without_the_rest_that_shares_its_version() {
+    let spring = "org.springframework:spring-core:${spring} org.springframework:spring-web:${spring}";
+    let fixture = Fixture::new()
+        .published("x:parent:1", &format!("<properties><spring>5.1.3</spring></properties>{}", managed(spring)))
+        .pom(&(parent("x:parent:1") + &dependencies(&spring.replace(":${spring}", ""))));
+    let pom = super::upgraded_with(&super::book(17), &fixture, &["spring".into()], None).dense("pom.xml");
+    assert!(pom.contains("spring-core</artifactId><version>5.3.39<") && !pom.contains("<spring>"), "{pom}");
+}
