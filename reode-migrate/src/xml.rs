@@ -102,6 +102,12 @@ fn read_root(reader: &mut Reader<&[u8]>) -> Result<Element, String> {
     }
 }
 
+/// Whether an element can have this name.
+pub fn is_name(text: &str) -> bool {
+    text.starts_with(|c: char| c.is_alphabetic() || c == '_')
+        && text.chars().all(|c| c.is_alphanumeric() || "._-".contains(c))
+}
+
 pub fn ends_in_comment(source: &str) -> bool {
     source.rfind("<!--") > source.rfind("-->")
 }

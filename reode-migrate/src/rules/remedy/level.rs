@@ -9,7 +9,7 @@ use crate::level::{self, Target};
 use crate::pom::{COMPILER, Edits, Model, Node, Place, Pom, accepts_jdk};
 use crate::project::{Module, level_settings};
 use crate::text::pattern;
-use crate::version;
+use crate::{version, xml};
 
 /// Whether a level, as a POM writes it, is below `target`.
 fn below(target: Target) -> impl Fn(&str) -> bool {
@@ -64,7 +64,9 @@ fn raise_inherited<'a>(edits: &mut Edits<'a>, module: &'a Module, value: &str, o
             }
             // It refers to a property that only a profile for the old JDK defined, or that nothing does.
             Some(setting) if is_needed => {
-                if let Some(undefined) = setting.property_name().filter(|name| !model.has_property(name)) {
+                if let Some(undefined) =
+                    setting.property_name().filter(|name| !model.has_property(name) && xml::is_name(name))
+                {
                     edits.add(model.top().place(), "properties", Node::leaf(undefined, value));
                 }
             }

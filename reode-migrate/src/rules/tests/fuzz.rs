@@ -78,3 +78,8 @@ fn fuzzed_java_is_rewritten_or_left() {
     let words = ["/*", "*/", "//", "\"", "{", "}", "(", ")", "@", "<", "class", "import", ".antMatchers(", "\\u000a"];
     fuzz::run(&[JAVA], &words, |java| plan(&book, fixture.clone().file("src/main/java/A.java", java).try_open()));
 }
+
+#[test]
+fn a_property_that_no_element_can_be_named_after_is_not_defined() {
+    plan(&jakarta_book(), Fixture::new().file("pom.xml", POM.replace("${java}", "${\njava}")).try_open());
+}
