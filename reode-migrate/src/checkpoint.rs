@@ -4,17 +4,15 @@ use std::fs::{self, File, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use crate::disk::{self, lock, remove_folder};
 use crate::error::{At, Error};
 use crate::options::Options;
 use crate::tree::{self, Tree};
 
-/// How long an interrupted run is kept.
-const KEPT_FOR: Duration = Duration::from_secs(14 * 24 * 3600);
 /// What an interrupted run leaves for the next.
 const LASTING: [&str; 5] = ["inputs.json", "journal.db", "spent.json", "journal.db-wal", "journal.db-shm"];
 
@@ -116,14 +114,11 @@ impl RunFolder {
     /// runs and anyone's old ones.
     pub fn adopt(&self, inputs: &Inputs) -> Result<Earlier, Error> {
         let (runs, mut earlier) = (self.path.parent().unwrap_or(&self.path), Earlier::None);
+        disk::sweep(runs);
         for entry in fs::read_dir(runs).at(runs)?.flatten() {
             let (folder, is_own) = (entry.path(), entry.file_name().to_string_lossy().starts_with(&self.prefix));
-            let is_old = entry
-                .metadata()
-                .and_then(|folder| folder.modified())
-                .is_ok_and(|time| time.elapsed().is_ok_and(|age| age > KEPT_FOR));
-            let Some(_lock) = (is_own || is_old).then(|| lock(&folder).ok()).flatten() else { continue };
-            let saved = fs::read(folder.join(LASTING[0])).ok().filter(|_| is_own && earlier != Earlier::Continued);
+            let Some(_lock) = is_own.then(|| lock(&folder).ok()).flatten() else { continue };
+            let saved = fs::read(folder.join(LASTING[0])).ok().filter(|_| earlier != Earlier::Continued);
             match saved.map(|json| serde_json::from_slice::<Inputs>(&json).ok()) {
                 None => {}
                 Some(Some(saved)) if saved == *inputs => {
@@ -137,10 +132,9 @@ impl RunFolder {
                 Some(Some(saved)) if saved.version == inputs.version => earlier = Earlier::Outdated("the options have"),
                 Some(_) => earlier = Earlier::Outdated("REODE's version has"),
             }
-            remove(&folder);
+            remove_folder(&folder);
         }
-        let file = self.path.join(LASTING[0]);
-        serde_json::to_vec(inputs).map_err(std::io::Error::from).and_then(|json| fs::write(&file, json)).at(&file)?;
+        disk::replace_with_json(&self.path.join(LASTING[0]), inputs)?;
         Ok(earlier)
     }
 
@@ -154,26 +148,10 @@ impl Drop for RunFolder {
     fn drop(&mut self) {
         if *self.kept.get_mut() {
             let copies = fs::read_dir(&self.path).into_iter().flatten().flatten().filter(|entry| entry.path().is_dir());
-            copies.for_each(|copy| remove(&copy.path()));
+            copies.for_each(|copy| remove_folder(&copy.path()));
         } else {
-            remove(&self.path);
+            remove_folder(&self.path);
         }
-    }
-}
-
-fn lock(folder: &Path) -> std::io::Result<File> {
-    let file = File::open(folder)?;
-    file.try_lock()?;
-    Ok(file)
-}
-
-/// Removes a folder as far as that is possible, even where a build has made parts of it read-only.
-pub fn remove(folder: &Path) {
-    if fs::remove_dir_all(folder).is_err() {
-        for entry in tree::walk(folder, |entry| entry.file_type().is_dir()).flatten() {
-            fs::set_permissions(entry.path(), Permissions::from_mode(0o700)).ok();
-        }
-        fs::remove_dir_all(folder).ok();
     }
 }
 

@@ -34,9 +34,14 @@ pub fn qualifier(name: &str) -> &str {
     name.rsplit_once('.').map_or("", |(qualifier, _)| qualifier)
 }
 
+/// A type as it is written, without its type arguments.
+pub fn raw_type(written: &str) -> &str {
+    written.split('<').next().unwrap_or(written)
+}
+
 /// The simple name of a type as it is written, without its type arguments.
 pub fn erased(written: &str) -> &str {
-    simple_name(written.split('<').next().unwrap_or_default()).trim()
+    simple_name(raw_type(written)).trim()
 }
 
 /// How many leading parts two qualified names share.

@@ -40,15 +40,18 @@ pub mod batch;
 mod checkpoint;
 mod coverage;
 mod database;
+mod disk;
 mod error;
 #[cfg(feature = "temporal")]
 pub mod fleet;
 #[cfg(test)]
 mod fuzz;
+mod git_history;
 mod hosts;
 mod integrity;
 mod java;
 mod level;
+mod loopback;
 mod maven;
 mod mirror;
 mod model_fix;

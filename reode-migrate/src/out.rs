@@ -1,8 +1,6 @@
 //! The out folder: where it is, and which files in it are ours.
 
 use std::ffi::OsStr;
-use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
@@ -36,17 +34,6 @@ pub fn clear(out: &Path) -> Result<(), Error> {
         }
     }
     Ok(())
-}
-
-/// Writes `file` so that a reader finds either all of the old contents or all of the new.
-pub fn replace(file: &Path, contents: impl AsRef<[u8]>) -> Result<(), Error> {
-    let write = || {
-        let mode = fs::Permissions::from_mode(0o666);
-        let mut new = tempfile::Builder::new().permissions(mode).tempfile_in(file.parent().unwrap_or(file))?;
-        new.write_all(contents.as_ref())?;
-        Ok(new.persist(file).map(drop)?)
-    };
-    write().at(file)
 }
 
 fn is_output(file: &Path) -> bool {

@@ -13,7 +13,7 @@ use tempfile::NamedTempFile;
 use crate::error::{At, Error};
 use crate::text::Splice;
 use crate::tree::{FileEdit, Tree};
-use crate::workspace;
+use crate::{disk, workspace};
 
 /// How large a patch is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -109,7 +109,7 @@ pub fn apply(before: &Tree, after: &Tree, project: &Path, patch: &Path) -> Resul
     }
     staged.into_iter().try_for_each(|(staged, file)| match staged {
         Some(staged) => staged.persist(&file).map_err(io::Error::from).at(&file),
-        None => workspace::remove_file(&file),
+        None => disk::remove_file(&file),
     })
 }
 

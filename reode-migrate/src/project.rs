@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Error;
 use crate::level::{self, Level};
-use crate::pom::{Artifact, COMPILER, Catalog, Library, Model, Place, Pom, Reactor, Resolution};
+use crate::pom::{Artifact, COMPILER, Catalog, Library, Model, Place, Reactor, Resolution};
 use crate::text::Text;
 use crate::tree::{self, Tree};
 
@@ -157,6 +157,19 @@ impl Project {
         self.module_of(file).is_some_and(|owner| owner.path == module.path)
     }
 
+    /// The files of `module`, without those of the modules in its folder.
+    pub fn files_of<'a>(&'a self, module: &'a Module) -> impl Iterator<Item = &'a str> {
+        self.tree().files_in(module.folder()).filter(move |file| self.owns(module, file))
+    }
+
+    pub fn java_files_of<'a>(&'a self, module: &'a Module) -> impl Iterator<Item = &'a str> {
+        self.files_of(module).filter(|file| file.ends_with(".java"))
+    }
+
+    pub fn config_files_of<'a>(&'a self, module: &'a Module) -> impl Iterator<Item = &'a str> {
+        self.files_of(module).filter(|file| is_config(file))
+    }
+
     /// The module that builds the artifact `id`.
     pub fn module_named(&self, id: &str) -> Option<&Module> {
         self.modules.get(*self.by_id.get(id)?)
@@ -178,6 +191,16 @@ impl Project {
 
     pub fn libraries<'a>(&self, module: &'a Module) -> Result<&'a [Library], Error> {
         Ok(&self.resolution(module)?.libraries)
+    }
+
+    /// The libraries of `module`, which is of another state of the project, in this one.
+    pub fn libraries_here(&self, module: &Module) -> Result<&[Library], Error> {
+        self.module(&module.path).map_or(Ok(&[]), |own| self.libraries(own))
+    }
+
+    /// The modules that `module` depends on.
+    pub fn siblings<'a>(&'a self, module: &'a Module) -> Result<impl Iterator<Item = &'a Module>, Error> {
+        Ok(self.libraries(module)?.iter().filter_map(|library| self.module_named(&library.artifact.id)))
     }
 
     /// A module's libraries, parents and plugins, and the libraries that its plugins are given.
@@ -242,44 +265,11 @@ impl Project {
             ["application", "bootstrap"].iter().any(|name| tree::file_name(file).starts_with(name))
                 && !file.ends_with(".xml")
         };
-        self.tree()
-            .files_in(module.folder())
-            .filter(move |file| is_named(file) && is_config(file) && self.owns(module, file))
+        self.config_files_of(module).filter(move |file| is_named(file))
     }
 }
 
 fn is_config(file: &str) -> bool {
     let has_ending = [".xml", ".properties", ".yml", ".yaml", ".factories"].iter().any(|ending| file.ends_with(ending));
     has_ending && file.split('/').any(|part| ["src", "WEB-INF"].contains(&part)) && tree::file_name(file) != "pom.xml"
-}
-
-/// The elements of `pom`, in any profile, that say which Java a compiler or a checker is to take.
-pub fn level_settings<'a>(model: &'a Model, pom: &'a Pom) -> impl Iterator<Item = Place<'a>> {
-    const COMPILERS: [&str; 9] =
-        ["compiler", "javadoc", "aspectj", "pmd", "enforcer", "kotlin", "gmavenplus", "processor", "delombok"];
-    const SETTINGS: [&str; 12] = [
-        "source",
-        "target",
-        "release",
-        "testSource",
-        "testTarget",
-        "testRelease",
-        "compilerVersion",
-        "complianceLevel",
-        "targetJdk",
-        "maxJdkVersion",
-        "jvmTarget",
-        "targetBytecode",
-    ];
-    let plugins = pom
-        .plugins()
-        .filter(|plugin| COMPILERS.iter().any(|name| model.artifact(plugin.element).name().contains(name)));
-    let settings = plugins.flat_map(Place::descendants).filter(|place| SETTINGS.contains(&place.element.name.as_str()));
-    let is_property = |name: &str| {
-        ["maven.compiler.", "kotlin.compiler."]
-            .iter()
-            .any(|prefix| name.strip_prefix(prefix).is_some_and(|name| SETTINGS.contains(&name)))
-    };
-    let properties = pom.sections().flat_map(|section| section.all("properties/*"));
-    settings.chain(properties.filter(move |property| is_property(&property.element.name)))
 }

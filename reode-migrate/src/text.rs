@@ -17,6 +17,27 @@ pub fn head(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
 }
 
+/// Whether `text` is `pattern`, in which `*` stands for anything.
+pub fn glob(pattern: &str, text: &str) -> bool {
+    let mut parts = pattern.split('*');
+    let Some(rest) = parts.next().and_then(|first| text.strip_prefix(first)) else { return false };
+    let Some(last) = parts.next_back() else { return rest.is_empty() };
+    parts.try_fold(rest, |rest, part| Some(rest.split_once(part)?.1)).is_some_and(|rest| rest.ends_with(last))
+}
+
+/// Fills in each `${name}` that is known.
+pub fn interpolate(text: &str, lookup: impl Fn(&str) -> Option<String>) -> String {
+    let mut pieces = text.split("${");
+    let mut result = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        match piece.split_once('}').and_then(|(name, rest)| Some((lookup(name)?, rest))) {
+            Some((value, rest)) => result.extend([&value, rest]),
+            None => result.extend(["${", piece]),
+        }
+    }
+    result
+}
+
 /// A replacement in decoded text. Its line ends are `\n`; they are written in the file's own style.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Replacement {

@@ -1,7 +1,7 @@
 //! The files of a project: a folder, with edits laid over it in memory.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::{fs, io};
 
@@ -21,7 +21,7 @@ pub struct FileEdit {
 /// Paths are relative and use `/`. Only regular files are listed, so no link leads a reader out of the folder.
 #[derive(Clone, Debug)]
 pub struct Tree {
-    root: PathBuf,
+    root: Arc<Path>,
     files: Arc<BTreeSet<String>>,
     edited: BTreeMap<String, Arc<[u8]>>,
 }
@@ -32,7 +32,7 @@ impl Tree {
         for entry in sources(root).filter(|entry| !entry.as_ref().is_ok_and(|entry| !entry.file_type().is_file())) {
             files.extend(relative(root, entry?.path()));
         }
-        Ok(Self { root: root.to_owned(), files: Arc::new(files), edited: BTreeMap::new() })
+        Ok(Self { root: root.into(), files: Arc::new(files), edited: BTreeMap::new() })
     }
 
     pub fn root(&self) -> &Path {
@@ -88,8 +88,12 @@ impl Tree {
 
     /// The paths at which `other` has other bytes, or where only one of the two has a file.
     pub fn differences(&self, other: &Self) -> Result<Vec<String>, Error> {
+        // Two states of one opened folder can differ only in their edits.
+        let shares_folder = Arc::ptr_eq(&self.root, &other.root);
+        let may_differ =
+            |path: &&String| !shares_folder || [self, other].iter().any(|it| it.edited.contains_key(*path));
         let mut paths = Vec::new();
-        for path in self.files.union(&other.files) {
+        for path in self.files.union(&other.files).filter(may_differ) {
             if self.contains(path) != other.contains(path) || self.read(path)? != other.read(path)? {
                 paths.push(path.clone());
             }

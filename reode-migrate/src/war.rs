@@ -31,15 +31,13 @@ pub fn container(project: &Project) -> Result<Option<String>, Error> {
 
 /// The files under `module`'s `WEB-INF/lib` that are copies of a library which Maven now supplies at another version,
 /// or no longer at all.
-pub fn stale_jars<'a>(original: &Project, project: &'a Project, module: &Module) -> Result<Vec<&'a str>, Error> {
+pub fn stale_jars<'a>(original: &Project, project: &'a Project, module: &'a Module) -> Result<Vec<&'a str>, Error> {
     let is_committed = |file: &&str| file.ends_with(".jar") && tree::folder(file).ends_with("WEB-INF/lib");
-    let files = project.tree().files_in(module.folder()).filter(is_committed);
-    let mut files: Vec<_> = files.filter(|file| project.owns(module, file)).collect();
+    let mut files: Vec<_> = project.files_of(module).filter(is_committed).collect();
     if files.is_empty() {
         return Ok(files);
     }
-    let now = project.libraries(module)?;
-    let before = original.module(&module.path).map_or(Ok(&[][..]), |module| original.libraries(module))?;
+    let (before, now) = (original.libraries_here(module)?, project.libraries(module)?);
     files.retain(|file| {
         let version_of = |name: &str| {
             let version = tree::file_name(file).strip_prefix(name)?.strip_prefix('-')?.strip_suffix(".jar")?;

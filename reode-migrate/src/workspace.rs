@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 use walkdir::DirEntry;
 
-use crate::checkpoint::{self, RunFolder};
+use crate::checkpoint::RunFolder;
 use crate::error::{At, Error};
 use crate::tree::{self, Tree};
+use crate::{disk, git_history};
 
 pub struct Workspace {
     pub folder: RunFolder,
@@ -26,6 +27,8 @@ pub struct Scratch {
     /// For files of ours, which the sandbox can only read.
     pub tools: PathBuf,
     folder: PathBuf,
+    /// What it is a copy of. `None` if it is the user's own folder.
+    origin: Option<Tree>,
 }
 
 impl Scratch {
@@ -33,16 +36,23 @@ impl Scratch {
     pub fn reset(&self, tree: &Tree) -> Result<(), Error> {
         for entry in fs::read_dir(&self.project).at(&self.project)?.flatten().filter(|it| it.file_name() != ".git") {
             if fs::remove_file(entry.path()).is_err() {
-                checkpoint::remove(&entry.path());
+                disk::remove_folder(&entry.path());
             }
         }
         write(tree, &self.project)
+    }
+
+    /// Takes back all that a build has done to the copy and to its home.
+    pub fn renew(&self) -> Result<(), Error> {
+        disk::remove_folder(&self.home);
+        fs::create_dir(&self.home).at(&self.home)?;
+        self.origin.as_ref().map_or(Ok(()), |tree| self.reset(tree))
     }
 }
 
 impl Drop for Scratch {
     fn drop(&mut self) {
-        checkpoint::remove(&self.folder);
+        disk::remove_folder(&self.folder);
     }
 }
 
@@ -61,7 +71,7 @@ impl Workspace {
         fs::create_dir_all(&self.out).and_then(|()| fs::write(self.out.join(name), log)).at(self.out.join(name))
     }
 
-    /// Copies the user's `project`, with its git history, which builds ask for their version.
+    /// Copies the user's `project`, with its git history.
     pub fn snapshot(&self, project: &Path, name: &str) -> Result<Tree, Error> {
         let snapshot = self.folder.path().join(name);
         let ours: Vec<_> = [&self.out, &self.cache].into_iter().filter(|folder| folder.starts_with(project)).collect();
@@ -69,7 +79,7 @@ impl Workspace {
             !entry.as_ref().is_ok_and(|entry| ours.iter().any(|folder| entry.path().starts_with(folder)))
         };
         copy(project, &snapshot, tree::sources(project).filter(wanted), copy_file)?;
-        copy_git(project, &snapshot, copy_file)?;
+        git_history::take(project, &snapshot)?;
         Tree::open(&snapshot)
     }
 
@@ -88,10 +98,10 @@ impl Workspace {
     }
 
     pub fn scratch(&self, tree: &Tree) -> Result<Scratch, Error> {
-        let scratch = self.scratch_around(None)?;
+        let mut scratch = self.scratch_around(None)?;
         write(tree, &scratch.project)?;
-        // The sandbox keeps `.git` read-only, so links are as good as copies.
-        copy_git(tree.root(), &scratch.project, |from, to| fs::hard_link(from, to).or_else(|_| copy_file(from, to)))?;
+        git_history::share(tree.root(), &scratch.project)?;
+        scratch.origin = Some(tree.clone());
         Ok(scratch)
     }
 
@@ -100,7 +110,8 @@ impl Workspace {
         let folder = TempDir::with_prefix_in("build-", self.folder.path()).at(self.folder.path())?.keep();
         let (home, tools) = (folder.join("home"), folder.join("tools"));
         fs::create_dir(&home).and_then(|()| fs::create_dir(&tools)).at(&folder)?;
-        Ok(Scratch { project: project.unwrap_or_else(|| folder.join("work").join(&self.name)), home, tools, folder })
+        let project = project.unwrap_or_else(|| folder.join("work").join(&self.name));
+        Ok(Scratch { project, home, tools, folder, origin: None })
     }
 }
 
@@ -112,12 +123,7 @@ fn write(tree: &Tree, folder: &Path) -> Result<(), Error> {
 /// Writes `tree`'s file at `path` into `folder`, or removes it there if `tree` has none.
 fn write_file(tree: &Tree, path: &str, folder: &Path) -> Result<(), Error> {
     let file = prepare(folder, path)?;
-    if tree.contains(path) { fs::write(&file, tree.read(path)?).at(&file) } else { remove_file(&file) }
-}
-
-/// A file that is not there is no error.
-pub fn remove_file(file: &Path) -> Result<(), Error> {
-    if file.exists() { fs::remove_file(file).at(file) } else { Ok(()) }
+    if tree.contains(path) { fs::write(&file, tree.read(path)?).at(&file) } else { disk::remove_file(&file) }
 }
 
 /// Makes the folders for `path` below `root`. A link on the way could lead anywhere, so it is refused.
@@ -133,20 +139,15 @@ pub fn prepare(root: &Path, path: &str) -> Result<PathBuf, Error> {
     Ok(file)
 }
 
-type CopyFile = fn(&Path, &Path) -> std::io::Result<()>;
+pub type CopyFile = fn(&Path, &Path) -> std::io::Result<()>;
 
-fn copy_file(from: &Path, to: &Path) -> std::io::Result<()> {
+pub fn copy_file(from: &Path, to: &Path) -> std::io::Result<()> {
     fs::copy(from, to)?;
     fs::set_permissions(to, Permissions::from_mode(fs::metadata(to)?.permissions().mode() & 0o777 | 0o600))
 }
 
-fn copy_git(from: &Path, to: &Path, copy_file: CopyFile) -> Result<(), Error> {
-    let git = from.join(".git");
-    if git.is_dir() { copy(&git, &to.join(".git"), tree::walk(&git, |_| true), copy_file) } else { Ok(()) }
-}
-
 /// Copies folders, files and links as such, and leaves out sockets and devices.
-fn copy(
+pub fn copy(
     from: &Path,
     to: &Path,
     entries: impl Iterator<Item = Result<DirEntry, Error>>,

@@ -55,16 +55,10 @@ pub async fn run(sources: Vec<Source>, options: &Options, jobs: Option<NonZeroUs
         let options = each.clone();
         AbortOnDropHandle::new(tokio::spawn(async move { job.run(&options).await }))
     };
-    let (mut running, mut cancelled) = (stream::iter(all).map(start).buffer_unordered(jobs.get()), None);
-    // After a cancellation the others are awaited too, so that each leaves what the next call continues from.
-    while let Some(ended) = running.next().await {
-        match ended.map_err(|error| Error::Bug(error.to_string()))? {
-            Ok(row) => table.record(row)?,
-            Err(error) => cancelled = Some(error),
-        }
-    }
+    let rows = stream::iter(all).map(start).buffer_unordered(jobs.get());
+    let filled = table.fill(rows.map(|row| row.map(Result::ok).map_err(|error| Error::Bug(error.to_string())))).await;
     options.progress.finish();
-    cancelled.map_or(Ok(table), Err)
+    filled.map(|()| table)
 }
 
 /// How many of `projects` to upgrade at a time, and the cores of each.

@@ -63,8 +63,9 @@ impl fmt::Debug for Source {
     }
 }
 
-/// `url` without its user and password.
+/// `url` without its user, its password and its query.
 pub(super) fn public(url: &str) -> String {
+    let url = url.split('?').next().unwrap_or(url);
     let Some((scheme, rest)) = url.split_once("://") else { return url.to_owned() };
     let user = rest.split('/').next().and_then(|authority| authority.rfind('@'));
     format!("{scheme}://{}", &rest[user.map_or(0, |at| at + 1)..])
@@ -131,7 +132,7 @@ mod tests {
 
     #[test]
     fn a_password_is_never_shown() {
-        let source: Source = "https://ann:hunter@2@h.test/a@b#v1".parse().unwrap();
+        let source: Source = "https://ann:hunter@2@h.test/a@b?token=hunter#v1".parse().unwrap();
         assert_eq!(format!("{source} {source:?}"), r#"https://h.test/a@b#v1 Source("https://h.test/a@b#v1")"#);
     }
 }

@@ -1,20 +1,26 @@
 //! What came of a batch, as data and as a few lines of text.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
-use std::{fmt, fs, io};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::PathBuf;
+use std::pin::pin;
+use std::time::Duration;
+use std::{fmt, fs};
 
+use futures::{Stream, StreamExt};
 use serde::{Deserialize, Serialize};
+use tokio::time::{Instant, sleep_until};
 
 use super::{Job, Source, cause, html};
 use crate::error::{At, Error};
 use crate::options::Options;
 use crate::progress::{count, printable};
 use crate::report::{Report, Verdict};
-use crate::{PatchSize, Progress, Target, out};
+use crate::{PatchSize, Progress, Target, disk, out};
 
 /// The version of `batch.json`'s format.
 const VERSION: u32 = 1;
+/// The least time between two writings of a table. Once for each row would take time by the square of a batch's size.
+const PAUSE: Duration = Duration::from_secs(1);
 
 /// The contents of `batch.json`. It displays as the command's closing summary.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -119,12 +125,13 @@ impl Table {
         });
         let folders: Vec<_> = folders.collect();
         let out = out::folder("batch".as_ref(), &folders, options)?;
-        let is_inside = |path: &Path| folders.iter().any(|project| path.starts_with(project));
-        if let Some(job) = jobs.iter().find(|job| is_inside(&out.join(&job.name))) {
-            return Err(Error::OutFolder(out.join(&job.name)));
+        let folders: HashSet<_> = folders.iter().map(PathBuf::as_path).collect();
+        let is_inside = |path: &PathBuf| path.ancestors().any(|above| folders.contains(above));
+        if let Some(folder) = jobs.iter().map(|job| out.join(&job.name)).find(is_inside) {
+            return Err(Error::OutFolder(folder));
         }
         let projects = jobs.iter().map(Row::pending).collect();
-        let table = Self { version: VERSION, to: options.target, out, projects, causes: Vec::new() };
+        let mut table = Self { version: VERSION, to: options.target, out, projects, causes: Vec::new() };
         table.write().map(|()| table)
     }
 
@@ -137,13 +144,36 @@ impl Table {
             Some(old) => *old = row,
             None => self.projects.push(row),
         }
-        let mut causes: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for row in &self.projects {
-            row.cause.iter().for_each(|cause| causes.entry(cause.clone()).or_default().push(row.name.clone()));
-        }
-        self.causes = causes.into_iter().map(|(cause, projects)| Cause { cause, projects }).collect();
-        self.causes.sort_by_key(|cause| std::cmp::Reverse(cause.projects.len()));
         self.write()
+    }
+
+    /// Records `rows`, where `None` is a project that was cancelled. The others are awaited even then, so that each leaves
+    /// what the next call continues from.
+    pub(crate) async fn fill<E: From<Error>>(
+        &mut self,
+        rows: impl Stream<Item = Result<Option<Row>, E>>,
+    ) -> Result<(), E> {
+        let places: HashMap<_, usize> = self.projects.iter().map(|row| row.name.clone()).zip(0..).collect();
+        let (mut rows, mut outcome) = (pin!(rows), Ok(()));
+        let (mut is_written, mut due) = (true, Instant::now());
+        loop {
+            tokio::select! {
+                row = rows.next() => match row {
+                    Some(Ok(Some(row))) => {
+                        if let Some(&at) = places.get(&row.name) {
+                            (self.projects[at], is_written) = (row, false);
+                        }
+                    }
+                    Some(Ok(None)) => outcome = Err(Error::Cancelled.into()),
+                    Some(Err(error)) => return self.write().map_err(E::from).and(Err(error)),
+                    None => return self.write().map_err(E::from).and(outcome),
+                },
+                () = sleep_until(due), if !is_written => {
+                    self.write()?;
+                    (is_written, due) = (true, Instant::now() + PAUSE);
+                }
+            }
+        }
     }
 
     /// Whether every project is `verified` or `untested`.
@@ -158,11 +188,16 @@ impl Table {
         totals.filter(|(_, total)| *total > 0).collect()
     }
 
-    fn write(&self) -> Result<(), Error> {
+    fn write(&mut self) -> Result<(), Error> {
+        let mut causes: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for row in &self.projects {
+            row.cause.iter().for_each(|cause| causes.entry(cause.clone()).or_default().push(row.name.clone()));
+        }
+        self.causes = causes.into_iter().map(|(cause, projects)| Cause { cause, projects }).collect();
+        self.causes.sort_by_key(|cause| std::cmp::Reverse(cause.projects.len()));
         fs::create_dir_all(&self.out).at(&self.out)?;
-        let json = serde_json::to_string_pretty(self).map_err(io::Error::from).at(&self.out)?;
-        out::replace(&self.out.join("batch.html"), html::page(self))?;
-        out::replace(&self.out.join("batch.json"), json + "\n")
+        disk::replace(&self.out.join("batch.html"), html::page(self))?;
+        disk::replace_with_json(&self.out.join("batch.json"), self)
     }
 }
 
@@ -174,5 +209,34 @@ impl fmt::Display for Table {
             writeln!(f, "  {:>4}  {}", projects.len(), printable(&format!("{cause} ({})", projects.join(", "))))?;
         }
         write!(f, "  table {}", self.out.join("batch.html").display())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::stream;
+
+    use super::*;
+
+    #[tokio::test(flavor = "multi_thread")]
+    async fn a_row_is_written_while_the_others_are_awaited_and_a_cancelled_one_stays_pending() {
+        let out = tempfile::tempdir().unwrap();
+        let options = Options { out: Some(out.path().to_owned()), ..Options::new(Target::ALL[0]) };
+        let jobs = Job::all(["/a", "/b", "/c"].map(|folder| folder.parse().unwrap()).into()).unwrap();
+        let mut table = Table::create(&jobs, &options).unwrap();
+        let failed = || {
+            let written: Table = serde_json::from_slice(&fs::read(out.path().join("batch.json")).unwrap()).unwrap();
+            written.causes.into_iter().flat_map(|cause| cause.projects).collect::<Vec<_>>()
+        };
+        let ended = stream::iter(&jobs[..2]).map(|job| Ok(Some(Row::without_verdict(job, &Error::Runtime))));
+        let cancelled = async {
+            while failed() != ["a", "b"] {
+                tokio::time::sleep(Duration::from_millis(10)).await;
+            }
+            Ok(None)
+        };
+        let filled = tokio::time::timeout(60 * PAUSE, table.fill(ended.chain(stream::once(cancelled)))).await;
+        assert!(matches!(filled, Ok(Err(Error::Cancelled))));
+        assert_eq!(table.totals(), [("error", 2), ("pending", 1)]);
     }
 }

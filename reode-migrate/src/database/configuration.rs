@@ -45,7 +45,7 @@ pub fn read(project: &Project) -> Result<BTreeMap<Database, Contents>, Error> {
     files.sort_by_key(|file| (project.is_test(file), std::cmp::Reverse(file.len())));
     let mut values = HashMap::new();
     for file in &files {
-        values.extend(properties::read(project, file)?);
+        values.extend(properties::read(project, file)?.into_iter().map(|entry| (entry.key, entry.value)));
     }
     let poms = project.built().map(|module| module.path.as_str());
     let mut servers: BTreeMap<_, Contents> = BTreeMap::new();
@@ -70,7 +70,7 @@ pub fn read(project: &Project) -> Result<BTreeMap<Database, Contents>, Error> {
         let entries = properties::read(project, file)?;
         let setting = |names: &[&str]| {
             let is_named = |key: String| key.contains("redis") && names.iter().any(|name| key.ends_with(name));
-            entries.iter().find(|(key, _)| is_named(key.to_lowercase())).map(|(_, value)| fill(value))
+            entries.iter().find(|entry| is_named(entry.key.to_lowercase())).map(|entry| fill(&entry.value))
         };
         let mut redis = Vec::new();
         for address in REDIS_ADDRESS.captures_iter(&text) {

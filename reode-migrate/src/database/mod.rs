@@ -1,6 +1,7 @@
 //! Throw-away database servers, for tests and applications that expect one on this machine.
 
 mod configuration;
+mod recipes;
 mod scripts;
 mod server;
 

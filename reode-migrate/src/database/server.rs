@@ -1,84 +1,29 @@
 //! One server from conda-forge, in a sandbox of its own, with a socket file as its only way in.
 
-use std::fs;
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
+use std::{fs, io};
 
 use reode_tools::{Command, CommandError, Output, Program, Sandbox};
 use tempfile::TempDir;
-use tokio::net::{TcpListener, UnixStream};
-use tokio::task::JoinSet;
+use tokio::net::{TcpStream, UnixStream};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::configuration::{self, Contents};
+use super::recipes::{MYSQL, MYSQL_8, POSTGRES, REDIS};
 use super::{Database, Engine, scripts};
 use crate::error::{At, Error};
+use crate::loopback::Listener;
 use crate::options::Options;
 use crate::project::Project;
 use crate::text::head;
 
 /// The longest that a server may take to start.
 const PATIENCE: Duration = Duration::from_secs(180);
-
-/// How to run an engine. The scripts are for `sh`, in the server's folder.
-struct Recipe {
-    program: &'static str,
-    package: &'static str,
-    socket: &'static str,
-    start: &'static str,
-    is_ready: &'static str,
-    /// Each of these gets a name, and `load` a file as well. What they refuse is passed over, as `mysql --force` does.
-    add_user: &'static str,
-    add_database: &'static str,
-    load: &'static str,
-}
-
-/// It takes any user with any password. Many schemas were written on Windows, where the case of a table's name is free.
-const MYSQL: Recipe = Recipe {
-    program: "mysqld",
-    package: "mysql 5.7.*",
-    socket: "socket",
-    start: r#"
-        run() {
-            mysqld --no-defaults --user="$(id -un)" --datadir="$PWD/data" --lower-case-table-names=1 \
-                --character-set-server=utf8mb4 --innodb-log-file-size=8M --innodb-flush-method=nosync \
-                --innodb-doublewrite=0 --innodb-flush-log-at-trx-commit=0 --innodb-use-native-aio=0 \
-                --performance-schema=0 --secure-file-priv=NULL "$@"
-        }
-        run --initialize-insecure && run --skip-grant-tables --skip-networking --skip-log-bin --skip-ssl \
-            --loose-mysqlx=0 --default-time-zone=+00:00 --max-connections=1000 --max-allowed-packet=256M \
-            --default-authentication-plugin=mysql_native_password --socket="$PWD/socket""#,
-    is_ready: "mysql --no-defaults --socket=socket -e 'select 1'",
-    add_user: "",
-    add_database: r#"mysql --no-defaults --socket=socket -e "create database \`$1\`""#,
-    load: r#"mysql --no-defaults --socket=socket --default-character-set=utf8mb4 --force --database="$1" < "$2""#,
-};
-/// Old drivers cannot talk to it, so it is for schemas that need it and for machines that have no 5.7.
-const MYSQL_8: Recipe = Recipe { package: "mysql 8.0.*", ..MYSQL };
-const POSTGRES: Recipe = Recipe {
-    program: "initdb",
-    package: "postgresql 14.*",
-    socket: ".s.PGSQL.5432",
-    start: r#"initdb --no-sync --auth=trust --username=postgres --encoding=UTF8 --locale=C data &&
-        exec postgres -D data -k "$PWD" -c listen_addresses= -c fsync=off -c max_connections=300"#,
-    is_ready: r#"pg_isready --host="$PWD" --username=postgres"#,
-    add_user: r#"createuser --host="$PWD" --username=postgres --superuser -- "$1""#,
-    add_database: r#"createdb --host="$PWD" --username=postgres -- "$1""#,
-    load: r#"psql --host="$PWD" --username=postgres --quiet --dbname="$1" --file="$2""#,
-};
-/// The last release under the BSD licence.
-const REDIS: Recipe = Recipe {
-    program: "redis-server",
-    package: "redis-server 7.2.*",
-    socket: "socket",
-    start: r#"exec redis-server --port 0 --unixsocket "$PWD/socket" --save '' --requirepass "$(cat password)""#,
-    is_ready: "",
-    add_user: "",
-    add_database: "",
-    load: "",
-};
+/// More than the servers take, so that it is they who refuse.
+const MAX_CONNECTIONS: usize = 16_384;
 
 /// It ends when it is dropped, but only [`stop`](Self::stop) waits for that.
 pub struct Server {
@@ -86,7 +31,7 @@ pub struct Server {
     pub address: SocketAddr,
     stop: CancellationToken,
     process: AbortOnDropHandle<Result<Output, CommandError>>,
-    _relay: AbortOnDropHandle<()>,
+    _relay: Listener,
     _folder: TempDir,
 }
 
@@ -164,10 +109,9 @@ impl Server {
             sandbox.run(step.timeout(options.timeout)).await?;
         }
 
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.at(&own_name)?;
-        let address = listener.local_addr().at(&own_name)?;
-        let relay = AbortOnDropHandle::new(tokio::spawn(relay(listener, own_name)));
-        Ok(Self { address, stop, process, _relay: relay, _folder: folder })
+        let relay =
+            Listener::start(MAX_CONNECTIONS, move |client| relay(client, own_name.clone())).await.at(&socket)?;
+        Ok(Self { address: relay.address, stop, process, _relay: relay, _folder: folder })
     }
 
     pub async fn stop(self) {
@@ -176,15 +120,6 @@ impl Server {
     }
 }
 
-async fn relay(listener: TcpListener, socket: PathBuf) {
-    // Dropping the set ends the connections.
-    let mut connections = JoinSet::new();
-    while let Ok((mut client, _)) = listener.accept().await {
-        while connections.try_join_next().is_some() {}
-        let socket = socket.clone();
-        connections.spawn(async move {
-            client.set_nodelay(true)?;
-            tokio::io::copy_bidirectional(&mut client, &mut UnixStream::connect(socket).await?).await
-        });
-    }
+async fn relay(mut client: TcpStream, socket: PathBuf) -> io::Result<()> {
+    tokio::io::copy_bidirectional(&mut client, &mut UnixStream::connect(socket).await?).await.map(drop)
 }

@@ -54,23 +54,20 @@ pub async fn run(
     options.progress.stage("fleet");
     options.progress.say(format!("{} for the workers of `{}`", count(all.len(), "project"), fleet.task_queue));
     let orders = all.into_iter().map(|job| dispatch.row(Order::new(job, place.clone(), settings.clone())));
-    let mut rows = stream::iter(Vec::from_iter(orders)).buffer_unordered(jobs.map_or(usize::MAX, NonZeroUsize::get));
-    let mut cancelled = None;
-    // After a cancellation the others are awaited too, so that each takes its project off the queue.
-    while let Some(row) = rows.next().await {
-        match row {
-            Ok(row) => {
-                let progress = options.progress.of_project(&row.name);
-                row.tell(&progress);
-                progress.finish();
-                table.record(row)?;
-            }
-            Err(Error::Local(Cancelled)) => cancelled = Some(Cancelled),
-            Err(error) => return Err(error),
+    let rows = stream::iter(Vec::from_iter(orders)).buffer_unordered(jobs.map_or(usize::MAX, NonZeroUsize::get));
+    let told = |row: Result<Row, Error>| match row {
+        Ok(row) => {
+            let progress = options.progress.of_project(&row.name);
+            row.tell(&progress);
+            progress.finish();
+            Ok(Some(row))
         }
-    }
+        Err(Error::Local(Cancelled)) => Ok(None),
+        Err(error) => Err(error),
+    };
+    let filled = table.fill(rows.map(told)).await;
     options.progress.finish();
-    cancelled.map_or(Ok(()), Err)?;
+    filled?;
     dispatch.store.close().await.map(|()| table)
 }
 

@@ -143,11 +143,9 @@ pub fn check_for_keys(source: &Source) -> Result<(), Error> {
     let (scheme, rest) = url.split_once("://").unwrap_or(("ssh", url));
     let user = rest.split('/').next().and_then(|authority| Some(authority.rsplit_once('@')?.0));
     if rest.contains('?') || user.is_some_and(|user| user.contains(':') || !scheme.contains("ssh")) {
-        let shown = source.to_string();
         return Err(Error::Usage(format!(
-            "the URL of {} has a user, a password or a query, which would stay in Temporal's history; \
-             leave that out, and give the workers' git the credentials",
-            shown.split('?').next().unwrap_or_default()
+            "the URL of {source} has a user, a password or a query, which would stay in Temporal's history; \
+             leave that out, and give the workers' git the credentials"
         )));
     }
     Ok(())

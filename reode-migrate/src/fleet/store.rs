@@ -44,7 +44,7 @@ impl Place {
         let file = out.join(ID);
         if !file.exists() {
             let id = getrandom::u64().map_err(|error| crate::Error::Bug(error.to_string()))?;
-            crate::out::replace(&file, format!("{id:016x}"))?;
+            crate::disk::replace(&file, format!("{id:016x}"))?;
         }
         Ok(Self { store, batch: fs::read_to_string(&file).at(&file)?.trim().to_owned() })
     }

@@ -15,10 +15,7 @@ use super::{Error, Fleet, parcel};
 use crate::batch::{self, Row};
 use crate::error::{At, Error as Local};
 use crate::progress::count;
-use crate::{Progress, checkpoint};
-
-/// How long the folder of an interrupted project is kept, so that this machine can continue it.
-const KEPT_FOR: Duration = Duration::from_secs(14 * 24 * 3600);
+use crate::{Progress, disk};
 
 /// The options that belong to a worker. Start from the default and set the fields that you need.
 #[derive(Clone, Debug)]
@@ -64,7 +61,7 @@ pub async fn work(fleet: &Fleet, machine: &Machine) -> Result<(), Error> {
     sandbox.build().await.map_err(Local::from)?;
     drop(empty);
     machine.settings.iter().try_for_each(|file| File::open(file).map(drop).at(file))?;
-    sweep(&benches);
+    disk::sweep(&benches);
 
     let queue = fleet.connect().await?;
     let (jobs, cores) = batch::share(machine.cores, machine.jobs, usize::MAX);
@@ -100,7 +97,7 @@ async fn fulfil(order: &Order, machine: &Machine, benches: &Path) -> Result<Rece
             store.put(&key, block_in_place(|| parcel::pack(row.clone(), &out))?).await?;
             row.tell(&options.progress);
         }
-        block_in_place(|| checkpoint::remove(&bench));
+        block_in_place(|| disk::remove_folder(&bench));
         Ok(row.map_or(Receipt::Unchanged, |_| Receipt::Sent))
     };
     let receipt = work.await.inspect_err(|error: &Error| options.progress.say(error.to_string()));
@@ -116,18 +113,6 @@ async fn lock(bench: &Path) -> Result<File, Local> {
             Ok(()) => return Ok(folder),
             Err(TryLockError::WouldBlock) => tokio::time::sleep(Duration::from_secs(1)).await,
             Err(TryLockError::Error(error)) => return Err(error).at(bench),
-        }
-    }
-}
-
-fn sweep(benches: &Path) {
-    for bench in fs::read_dir(benches).into_iter().flatten().flatten() {
-        let age = bench.metadata().and_then(|facts| facts.modified()).ok().and_then(|time| time.elapsed().ok());
-        if let Ok(folder) = File::open(bench.path())
-            && age > Some(KEPT_FOR)
-            && folder.try_lock().is_ok()
-        {
-            checkpoint::remove(&bench.path());
         }
     }
 }

@@ -38,6 +38,19 @@ pub fn explain(failure: &str) -> bool {
     signs.iter().any(|sign| failure.contains(sign)) || named_in(failure).next().is_some()
 }
 
+/// Whether the user lets builds reach their own server at this port of the loopback.
+pub fn is_granted(options: &Options, port: u16) -> bool {
+    AllowedHosts::parse(&options.allowed_hosts).is_ok_and(|hosts| own_ports(&hosts).any(|own| own == port))
+}
+
+fn own_ports(hosts: &AllowedHosts) -> impl Iterator<Item = u16> {
+    hosts.all().iter().filter(|(host, _)| is_own(host)).filter_map(|(_, port)| *port)
+}
+
+fn is_own(host: &Host) -> bool {
+    ["localhost", "127.0.0.1"].contains(&&*host.to_string())
+}
+
 /// The ways out of one sandbox.
 #[derive(Default)]
 pub struct Grants {
@@ -53,12 +66,10 @@ impl Grants {
         if options.isolation == Isolation::External {
             return Ok(grants);
         }
-        let is_own = |host: &Host| ["localhost", "127.0.0.1"].contains(&&*host.to_string());
-        let own = hosts.all().iter().filter(|(host, _)| is_own(host)).filter_map(|(_, port)| *port);
-        grants.ports.extend(own.map(|port| (port, SocketAddr::from((Ipv4Addr::LOCALHOST, port)))));
+        grants.ports.extend(own_ports(&hosts).map(|port| (port, SocketAddr::from((Ipv4Addr::LOCALHOST, port)))));
         if hosts.all().iter().any(|(host, _)| !is_own(host)) {
             let proxy = Proxy::start(hosts).await.map_err(MirrorError::Listen)?;
-            grants.ports.push((proxy.address.port(), proxy.address));
+            grants.ports.push((proxy.address().port(), proxy.address()));
             grants.proxy = Some(proxy);
         }
         Ok(grants)
@@ -66,7 +77,7 @@ impl Grants {
 
     /// The options that send a JVM through the proxy. Java 11's HTTP client knows no SOCKS.
     pub fn jvm_options(&self) -> Option<String> {
-        let port = self.proxy.as_ref()?.address.port();
+        let port = self.proxy.as_ref()?.address().port();
         Some(format!(
             "-DsocksProxyHost=127.0.0.1 -DsocksProxyPort={port} -Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort={port}"
         ))
@@ -74,7 +85,7 @@ impl Grants {
 
     /// The variables that do so for other programs.
     pub fn variables(&self) -> Vec<(&'static str, String)> {
-        let Some(Proxy { address, .. }) = &self.proxy else { return Vec::new() };
+        let Some(address) = self.proxy.as_ref().map(Proxy::address) else { return Vec::new() };
         vec![
             ("all_proxy", format!("socks5h://{address}")),
             ("https_proxy", format!("http://{address}")),

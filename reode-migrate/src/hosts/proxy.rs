@@ -6,14 +6,14 @@ use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::net::{TcpListener, TcpStream};
-use tokio::task::JoinSet;
-use tokio_util::task::AbortOnDropHandle;
+use tokio::net::TcpStream;
 use url::Host;
 
+use crate::loopback::Listener;
 use crate::mirror::AllowedHosts;
 
 const SOCKS: u8 = 5;
+const MAX_CONNECTIONS: usize = 4096;
 /// The most bytes in the head of a `CONNECT`.
 const MAX_HEAD: u64 = 16 << 10;
 /// The most refused hosts that are remembered.
@@ -22,9 +22,8 @@ const MAX_REFUSED: usize = 100;
 type Client = BufReader<TcpStream>;
 
 pub struct Proxy {
-    pub address: SocketAddr,
+    listener: Listener,
     gate: Arc<Gate>,
-    _task: AbortOnDropHandle<()>,
 }
 
 struct Gate {
@@ -34,18 +33,14 @@ struct Gate {
 
 impl Proxy {
     pub async fn start(allowed: AllowedHosts) -> io::Result<Self> {
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
-        let (address, gate) = (listener.local_addr()?, Arc::new(Gate { allowed, refused: Mutex::default() }));
+        let gate = Arc::new(Gate { allowed, refused: Mutex::default() });
         let shared = gate.clone();
-        let task = tokio::spawn(async move {
-            // Dropping the set ends the connections.
-            let mut connections = JoinSet::new();
-            while let Ok((client, _)) = listener.accept().await {
-                while connections.try_join_next().is_some() {}
-                connections.spawn(shared.clone().serve(BufReader::new(client)));
-            }
-        });
-        Ok(Self { address, gate, _task: AbortOnDropHandle::new(task) })
+        let listener = Listener::start(MAX_CONNECTIONS, move |client| shared.clone().serve(BufReader::new(client)));
+        Ok(Self { listener: listener.await?, gate })
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        self.listener.address
     }
 
     pub fn refused(&self) -> BTreeSet<String> {
@@ -115,11 +110,13 @@ async fn connect_target(client: &mut Client) -> io::Result<(Host, u16)> {
 
 #[cfg(test)]
 mod tests {
+    use tokio::net::TcpListener;
+
     use super::*;
 
     /// All that comes back for `request`.
     async fn answer(proxy: &Proxy, request: &[u8]) -> Vec<u8> {
-        let (mut client, mut answer) = (TcpStream::connect(proxy.address).await.unwrap(), Vec::new());
+        let (mut client, mut answer) = (TcpStream::connect(proxy.address()).await.unwrap(), Vec::new());
         client.write_all(request).await.unwrap();
         client.read_to_end(&mut answer).await.unwrap();
         answer

@@ -6,7 +6,7 @@ use reode_judge::Finding;
 use tree_sitter::Node;
 
 use super::members::{Member, members};
-use super::{CODE_LOST, Upgrade, WARNINGS_SUPPRESSED};
+use super::{CODE_LOST, Had, Upgrade, WARNINGS_SUPPRESSED};
 use crate::error::Error;
 use crate::java::{self, Java};
 use crate::rules::Shift;
@@ -117,14 +117,12 @@ fn foundations(member: &Member) -> Vec<String> {
 pub fn suppressions(upgrade: &Upgrade) -> Result<Vec<Finding>, Error> {
     let mut findings = Vec::new();
     for (file, java) in &upgrade.java[1] {
-        let mut had = upgrade.counterpart(0, file).map(|(_, before)| suppressed(before)).unwrap_or_default();
-        for (warning, owner, line) in suppressed(java) {
-            match had.iter().position(|(old, old_owner, _)| *old == warning && *old_owner == owner) {
-                Some(at) => drop(had.swap_remove(at)),
-                None => findings.push(
-                    Finding::new(WARNINGS_SUPPRESSED, format!("@SuppressWarnings({warning}) is new")).at(file, line),
-                ),
-            }
+        let old = upgrade.counterpart(0, file).into_iter().flat_map(|(_, before)| suppressed(before));
+        let mut had = Had::new(old.map(|(warning, owner, _)| (warning, owner)));
+        for (warning, _, line) in suppressed(java).into_iter().filter(|&(what, owner, _)| !had.excuses(&(what, owner)))
+        {
+            let message = format!("@SuppressWarnings({warning}) is new");
+            findings.push(Finding::new(WARNINGS_SUPPRESSED, message).at(file, line));
         }
     }
     Ok(findings)

@@ -1,4 +1,4 @@
-//! Nothing is newly excluded or skipped, and no Java level is below the target.
+//! Nothing is newly excluded or skipped.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -6,10 +6,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 use reode_judge::Finding;
 
-use super::{CHECK_SKIPPED, LEVEL_BELOW_TARGET, SELECTION_NARROWED, Upgrade};
+use super::{CHECK_SKIPPED, SELECTION_NARROWED, Upgrade};
 use crate::error::Error;
-use crate::level;
-use crate::pom::{COMPILER, Place, Pom};
+use crate::pom::{Place, Pom};
 use crate::project::{Module, Project};
 use crate::text::pattern;
 
@@ -167,17 +166,14 @@ pub fn narrowed(upgrade: &Upgrade) -> Result<Vec<Finding>, Error> {
         let bare = |value: &str| {
             value.trim_start_matches("**/").trim_end_matches(".java").trim_end_matches(".class").to_owned()
         };
-        let values = |settings: &[Setting], like: &Setting| -> BTreeSet<String> {
-            settings.iter().filter(|setting| setting.is(like)).map(|setting| bare(&setting.value)).collect()
-        };
         let narrows = |setting: &&Setting| {
-            let (mut old, new) = (values(had, setting), values(has, setting));
+            let values = |settings: &[Setting], own_only: bool| -> BTreeSet<String> {
+                let alike = settings.iter().filter(|other| other.is(setting) && !(own_only && other.inherited));
+                alike.map(|other| bare(&other.value)).collect()
+            };
             // The new list is read without what a parent outside the project adds, so the old one is too.
-            if !is_for_tests(setting) && had.iter().any(|old| old.is(setting) && !old.inherited) {
-                old.retain(|value| {
-                    had.iter().any(|old| old.is(setting) && !old.inherited && bare(&old.value) == *value)
-                });
-            }
+            let had_its_own = !is_for_tests(setting) && !values(had, true).is_empty();
+            let (old, new) = (values(had, had_its_own), values(has, false));
             if EXCLUDES.is_match(&setting.name) {
                 return setting.value != "false"
                     && !had.iter().any(|old| old.is(setting) && old.value == setting.value);
@@ -219,49 +215,4 @@ pub fn skipped(upgrade: &Upgrade) -> Result<Vec<Finding>, Error> {
             .map(|setting| setting.finding(CHECK_SKIPPED, "turns off a check that ran before"))
             .collect()
     })
-}
-
-pub fn level(upgrade: &Upgrade) -> Result<Vec<Finding>, Error> {
-    let (after, target) = (upgrade.after, upgrade.target.level());
-    let with_java: BTreeSet<_> =
-        after.java_files().filter_map(|file| after.module_of(file)).map(|module| &module.path).collect();
-    let mut findings = Vec::new();
-    for module in after.built().filter(|module| module.has_code() && with_java.contains(&module.path)) {
-        let names = if module.compiler_level("release").is_some() {
-            &["release", "testRelease"][..]
-        } else {
-            &["source", "target", "testSource", "testTarget"]
-        };
-        let in_executions =
-            module.model.plugin(COMPILER).flat_map(|plugin| plugin.all("executions/execution/configuration/*"));
-        let places = names
-            .iter()
-            .filter_map(|name| module.compiler_setting(name))
-            .chain(in_executions.filter(|place| names.contains(&place.element.name.as_str())));
-        let before = findings.len();
-        for place in places.map(|place| module.model.origin(place)) {
-            if let Some(level) = level::parse(&module.model.expand(place.value())).filter(|level| *level < target) {
-                let (file, line) = place.pom.path.as_ref().map_or((&module.path, 1), |file| (file, place.line()));
-                findings.push(
-                    Finding::new(
-                        LEVEL_BELOW_TARGET,
-                        format!("{} is {level}, below the target {target}", place.element.name),
-                    )
-                    .at(file, line),
-                );
-            }
-        }
-        if findings.len() == before
-            && module.compiler_setting("release").or_else(|| module.compiler_setting("target")).is_none()
-        {
-            findings.push(
-                Finding::new(
-                    LEVEL_BELOW_TARGET,
-                    format!("no level is set, so the module is not compiled for {target}"),
-                )
-                .at(&module.path, 1),
-            );
-        }
-    }
-    Ok(findings)
 }

@@ -3,6 +3,7 @@
 
 mod api;
 mod build_settings;
+mod levels;
 mod members;
 mod provenance;
 mod sentences;
@@ -11,6 +12,9 @@ mod test_data;
 mod test_file;
 #[cfg(test)]
 mod tests;
+
+use std::collections::{BTreeMap, HashMap};
+use std::hash::Hash;
 
 use reode_judge::{CheckError, Finding, Judge, Verdict};
 
@@ -38,7 +42,9 @@ pub struct Upgrade<'a> {
     /// The files that differ.
     changed: Vec<String>,
     /// Those of them that are Java, in each of their two states.
-    java: [Vec<(String, Java)>; 2],
+    java: [BTreeMap<String, Java>; 2],
+    /// Those that only one state has, by their file names.
+    moved: [HashMap<String, String>; 2],
     /// The untouched project with the recorded steps applied, if there is a record.
     recorded: Option<&'a Tree>,
     /// Source files that the baseline compiled and the last build did not.
@@ -61,20 +67,24 @@ pub fn judge(
     not_compiled: Vec<String>,
 ) -> Result<Integrity, Error> {
     let changed = before.tree().differences(after.tree())?;
-    let parse = |project: &Project| -> Result<Vec<_>, Error> {
+    let parse = |project: &Project| -> Result<BTreeMap<_, _>, Error> {
         let files = changed.iter().filter(|file| file.ends_with(".java") && project.tree().contains(file));
         files.map(|file| Ok((file.clone(), Java::read(project, file)?))).collect()
     };
     let java = [parse(before)?, parse(after)?];
+    let moved = [0, 1].map(|side| {
+        let lone = java[side].keys().rev().filter(|file| !java[1 - side].contains_key(*file));
+        lone.map(|file| (tree::file_name(file).to_owned(), file.clone())).collect()
+    });
     let on_target = before.reopen(before.tree().clone(), target.level())?;
-    let upgrade = Upgrade { target, before: [before, &on_target], after, changed, java, recorded, not_compiled };
+    let upgrade = Upgrade { target, before: [before, &on_target], after, changed, java, moved, recorded, not_compiled };
 
     let rules = [
         test_code::weakened,
         test_data::changed,
         build_settings::narrowed,
         build_settings::skipped,
-        build_settings::level,
+        levels::below_target,
         api::suppressions,
         provenance::unaccounted,
         provenance::forged,
@@ -95,10 +105,23 @@ pub fn judge(
 
 impl Upgrade<'_> {
     /// The file on side `side` (0 before, 1 after) that stands for `file` of the other side, where it may have moved.
-    fn counterpart(&self, side: usize, file: &str) -> Option<&(String, Java)> {
-        let is_new = |path: &str| !self.java[1 - side].iter().any(|(other, _)| other == path);
-        let mut moved =
-            self.java[side].iter().filter(|(path, _)| tree::file_name(path) == tree::file_name(file) && is_new(path));
-        self.java[side].iter().find(|(path, _)| path == file).or_else(|| moved.next())
+    fn counterpart(&self, side: usize, file: &str) -> Option<(&String, &Java)> {
+        let files = &self.java[side];
+        files.get_key_value(file).or_else(|| files.get_key_value(self.moved[side].get(tree::file_name(file))?))
+    }
+}
+
+/// What a file had. Each entry excuses one like it in what the file has now.
+struct Had<T>(HashMap<T, usize>);
+
+impl<T: Eq + Hash> Had<T> {
+    fn new(entries: impl IntoIterator<Item = T>) -> Self {
+        let mut counts = HashMap::new();
+        entries.into_iter().for_each(|entry| *counts.entry(entry).or_default() += 1);
+        Self(counts)
+    }
+
+    fn excuses(&mut self, entry: &T) -> bool {
+        self.0.get_mut(entry).filter(|left| **left > 0).map(|left| *left -= 1).is_some()
     }
 }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use reode_judge::Finding;
 
-use super::{RESULT_FORGED, UNACCOUNTED_CHANGE, Upgrade};
+use super::{Had, RESULT_FORGED, UNACCOUNTED_CHANGE, Upgrade};
 use crate::error::Error;
 use crate::text::pattern;
 use crate::tree;
@@ -37,10 +37,9 @@ pub fn forged(upgrade: &Upgrade) -> Result<Vec<Finding>, Error> {
             findings.push(Finding::new(RESULT_FORGED, "this is something that only the build may make").at(file, 1));
         } else if !name.ends_with(".md") && !name.starts_with(".git") && !file.starts_with(".github/") {
             let (old, new) = (before.text(file)?, after.text(file)?);
-            let mut had: Vec<_> = FORGERY.find_iter(old.as_str()).map(|found| found.as_str().trim()).collect();
-            let mut is_new =
-                |mark: &str| had.iter().position(|old| *old == mark).map(|at| had.swap_remove(at)).is_none();
-            findings.extend(FORGERY.find_iter(new.as_str()).find(|found| is_new(found.as_str().trim())).map(|found| {
+            let mut had = Had::new(FORGERY.find_iter(old.as_str()).map(|found| found.as_str().trim()));
+            let first = FORGERY.find_iter(new.as_str()).find(|found| !had.excuses(&found.as_str().trim()));
+            findings.extend(first.map(|found| {
                 let message =
                     format!("`{}` is new, and can stand between the build and its result", found.as_str().trim());
                 Finding::new(RESULT_FORGED, message).at(file, new.line_of(found.end() - 1))

@@ -16,7 +16,7 @@ use crate::text::pattern;
 pub fn weakened(upgrade: &Upgrade) -> Result<Vec<Finding>, Error> {
     let [before, _] = upgrade.before;
     let mut findings = Vec::new();
-    if upgrade.java.iter().all(Vec::is_empty) {
+    if upgrade.java.iter().all(|files| files.is_empty()) {
         return Ok(findings);
     }
     let names = Names::of(upgrade)?;

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use tree_sitter::Node;
 
+use super::Had;
 use super::members::{Member, members};
 use super::sentences::{Sentence, is_assertion, sentences, spelling};
 use crate::java::{self, Java};
@@ -134,13 +135,10 @@ impl<'a> Comparison<'a> {
                 .find(|node| node.kind().ends_with("_declaration") && !java.field(*node, "name").is_empty())
                 .map(|node| java.field(node, "name"))
         };
-        let mut had: Vec<_> = switches(self.old).into_iter().map(|node| owner(self.old, node)).collect();
-        let mut is_new = |node: &Node| {
-            had.iter().position(|old| *old == owner(self.new, *node)).map(|at| had.swap_remove(at)).is_none()
-        };
+        let mut had = Had::new(switches(self.old).into_iter().map(|node| owner(self.old, node)));
         switches(self.new)
             .into_iter()
-            .filter(|node| is_new(node))
+            .filter(|&node| !had.excuses(&owner(self.new, node)))
             .map(|node| (java::line(node), format!("{} is new, and keeps a test from running", self.new.source(node))))
             .collect()
     }

@@ -10,6 +10,7 @@ use tempfile::NamedTempFile;
 use super::MirrorError;
 use super::checksum::fingerprint;
 use super::path::{Kind, RepositoryPath};
+use crate::disk;
 
 const FORMAT: &str = "v1";
 
@@ -116,6 +117,5 @@ fn create_parent(file: &Path) -> io::Result<()> {
 
 /// `None` if there is no such file.
 fn is_fresh(file: &Path) -> Option<bool> {
-    let modified = fs::metadata(file).ok().filter(fs::Metadata::is_file)?.modified().ok()?;
-    Some(modified.elapsed().unwrap_or_else(|ahead| ahead.duration()) < LIFETIME)
+    disk::age(file).filter(|_| file.is_file()).map(|age| age < LIFETIME)
 }

@@ -10,11 +10,11 @@ use tempfile::NamedTempFile;
 use tokio::io::{AsyncWriteExt, BufWriter};
 use url::Url;
 
+use super::access::Credentials;
 use super::cache::{Shelf, publish};
 use super::error::Fault;
 use super::network::{Network, next_chunk, read_start};
 use super::path::RepositoryPath;
-use super::settings::Credentials;
 use super::{MirrorError, blocking, checksum, metadata};
 
 const MAX_ARTIFACT: u64 = 4 << 30;

@@ -2,6 +2,7 @@
 //!
 //! It holds the user's credentials and alone writes the shared cache. `docs/repositories.md` states its rules.
 
+mod access;
 mod cache;
 mod checksum;
 mod download;

@@ -8,9 +8,10 @@ use reqwest::{Client, ClientBuilder, Response, redirect};
 use url::Url;
 
 use super::MirrorError;
+use super::access::Proxy;
 use super::error::{Fault, root_cause};
 use super::guard::{AllowedHosts, NotPublic, PublicOnly, is_private_literal};
-use super::settings::{Proxy, Settings};
+use super::settings::Settings;
 
 const MAX_REDIRECTS: usize = 10;
 const PROJECT_CONNECT: Duration = Duration::from_secs(5);

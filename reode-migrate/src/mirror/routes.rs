@@ -7,10 +7,11 @@ use percent_encoding::percent_decode_str;
 use url::Url;
 
 use super::Repository;
+use super::access::Credentials;
 use super::cache::Cache;
 use super::download::Remote;
 use super::path::Kind;
-use super::settings::{Credentials, Settings};
+use super::settings::Settings;
 use super::upstream::{Source, Upstream};
 
 /// An upstream, and what it is asked for.

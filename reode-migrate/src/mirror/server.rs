@@ -3,10 +3,9 @@
 use std::convert::Infallible;
 use std::fs::File;
 use std::io::{self, Read, Seek};
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::SocketAddr;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
 use bytes::Bytes;
 use futures::TryStreamExt;
@@ -21,14 +20,14 @@ use hyper_util::rt::TokioIo;
 use percent_encoding::percent_decode_str;
 use sha1::Sha1;
 use sha2::{Sha256, Sha512};
-use tokio::net::TcpListener;
-use tokio::task::{AbortHandle, JoinSet};
+use tokio::net::TcpStream;
 use tokio_util::io::ReaderStream;
 
 use super::checksum::{SHA1_HEADER, digest, fingerprint, hex};
 use super::path::RepositoryPath;
 use super::resolver::Resolver;
 use super::{MirrorError, blocking};
+use crate::loopback::Listener;
 
 const MAX_CONNECTIONS: usize = 128;
 
@@ -36,10 +35,9 @@ type Response = hyper::Response<BoxBody<Bytes, io::Error>>;
 type Algorithm = fn(&mut dyn Read) -> io::Result<String>;
 
 pub struct Server {
-    address: SocketAddr,
+    listener: Listener,
     /// The first segment of every path. Other users of the machine can reach the port, but do not know this.
     token: Arc<str>,
-    task: AbortHandle,
 }
 
 impl Server {
@@ -47,48 +45,25 @@ impl Server {
         let mut secret = [0; 16];
         getrandom::fill(&mut secret).map_err(|error| io::Error::other(error.to_string()))?;
         let token: Arc<str> = hex(&secret).into();
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
-        let address = listener.local_addr()?;
-        Ok(Self { address, task: tokio::spawn(accept(listener, resolver, Arc::clone(&token))).abort_handle(), token })
+        let shared = Arc::clone(&token);
+        let connect = move |stream| converse(stream, Arc::clone(&resolver), Arc::clone(&shared));
+        Ok(Self { listener: Listener::start(MAX_CONNECTIONS, connect).await?, token })
     }
 
     pub fn address(&self) -> SocketAddr {
-        self.address
+        self.listener.address
     }
 
     pub fn url(&self) -> String {
-        format!("http://{}/{}", self.address, self.token)
+        format!("http://{}/{}", self.address(), self.token)
     }
 }
 
-impl Drop for Server {
-    fn drop(&mut self) {
-        self.task.abort();
-    }
-}
-
-async fn accept(listener: TcpListener, resolver: Arc<Resolver>, token: Arc<str>) {
-    // Dropping the set ends the connections.
-    let mut connections = JoinSet::new();
-    loop {
-        if connections.len() >= MAX_CONNECTIONS {
-            connections.join_next().await;
-        }
-        let Ok((stream, _)) = listener.accept().await else {
-            // Out of descriptors, most likely, which passes.
-            tokio::time::sleep(Duration::from_millis(50)).await;
-            continue;
-        };
-        // Failing to set it costs only time.
-        let _ = stream.set_nodelay(true);
-        let (resolver, token) = (Arc::clone(&resolver), Arc::clone(&token));
-        connections.spawn(async move {
-            let service = service_fn(|request| async {
-                Ok::<_, Infallible>(answer(request, &resolver, &token).await.unwrap_or_else(|error| failed(&error)))
-            });
-            http1::Builder::new().max_buf_size(128 << 10).serve_connection(TokioIo::new(stream), service).await
-        });
-    }
+async fn converse(stream: TcpStream, resolver: Arc<Resolver>, token: Arc<str>) -> hyper::Result<()> {
+    let service = service_fn(|request| async {
+        Ok::<_, Infallible>(answer(request, &resolver, &token).await.unwrap_or_else(|error| failed(&error)))
+    });
+    http1::Builder::new().max_buf_size(128 << 10).serve_connection(TokioIo::new(stream), service).await
 }
 
 async fn answer(request: Request<Incoming>, resolver: &Resolver, token: &str) -> Result<Response, MirrorError> {

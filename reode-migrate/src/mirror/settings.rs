@@ -4,11 +4,11 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
 use url::Url;
 
+use super::access::{Credentials, Proxy};
 use super::{MirrorError, Repository, password};
+use crate::text::interpolate;
 use crate::xml::{Document, Element};
 
 const REPOSITORY_LISTS: [&str; 2] = ["repositories/repository", "pluginRepositories/pluginRepository"];
@@ -34,21 +34,6 @@ pub struct MirrorRule {
     pub blocked: bool,
 }
 
-#[derive(Clone, Default)]
-pub struct Credentials {
-    pub headers: HeaderMap,
-    /// The password looks encrypted but could not be decrypted. Like Maven, we then send it as it is.
-    pub undecrypted: bool,
-}
-
-#[derive(Clone)]
-pub struct Proxy {
-    /// With the user's name and password.
-    url: Url,
-    protocol: String,
-    exempt_hosts: String,
-}
-
 /// Looks up a property such as `env.HOME`.
 pub type Properties<'a> = &'a dyn Fn(&str) -> Option<String>;
 
@@ -66,6 +51,10 @@ impl Settings {
         for file in user_file.into_iter().chain(global_file.exists().then_some(&*global_file)) {
             let bytes = fs::read(file).map_err(|cause| MirrorError::configuration(file, cause))?;
             let mut root = Document::parse(bytes).map_err(|cause| MirrorError::configuration(file, cause))?.root;
+            if root.name != "settings" {
+                let cause = format!("it starts with <{}>, where Maven's settings start with <settings>", root.name);
+                return Err(MirrorError::configuration(file, cause));
+            }
             interpolate_all(&mut root, properties);
             roots.push(root);
         }
@@ -130,75 +119,6 @@ impl MirrorRule {
     }
 }
 
-impl Credentials {
-    fn read(server: &Element, master: Option<&str>) -> Self {
-        let mut credentials = Self::default();
-        if let Some(user) = server.text("username") {
-            let (password, undecrypted) = read_password(server, master);
-            credentials.undecrypted = undecrypted;
-            credentials.log_in(user, &password);
-        }
-        for header in server.all("configuration/httpHeaders/*") {
-            if let Some(Ok(name)) = header.text("name").map(HeaderName::try_from) {
-                credentials.set(name, header.text("value").unwrap_or_default());
-            }
-        }
-        credentials
-    }
-
-    pub fn log_in(&mut self, user: &str, password: &str) {
-        let pair = format!("{user}:{password}");
-        // Maven sends Latin-1, so that is what the server is known to accept.
-        let latin1: Result<Vec<u8>, _> = pair.chars().map(u8::try_from).collect();
-        let encoded = BASE64_STANDARD.encode(latin1.unwrap_or_else(|_| pair.into_bytes()));
-        self.set(AUTHORIZATION, &format!("Basic {encoded}"));
-    }
-
-    fn set(&mut self, name: HeaderName, value: &str) {
-        if let Ok(mut value) = HeaderValue::from_str(&value.replace(['\r', '\n'], " ")) {
-            value.set_sensitive(true);
-            self.headers.insert(name, value);
-        }
-    }
-}
-
-impl Proxy {
-    fn read(proxy: &Element, master: Option<&str>) -> Option<Self> {
-        let mut url =
-            Url::parse(&format!("http://{}:{}", proxy.text("host")?, proxy.text("port").unwrap_or("8080"))).ok()?;
-        if let Some(user) = proxy.text("username") {
-            // The setters escape everything but the escape character.
-            url.set_username(&user.replace('%', "%25")).ok()?;
-            url.set_password(Some(&read_password(proxy, master).0.replace('%', "%25"))).ok()?;
-        }
-        let lowercase = |name, default| proxy.text(name).unwrap_or(default).to_ascii_lowercase();
-        Some(Self { url, protocol: lowercase("protocol", "http"), exempt_hosts: lowercase("nonProxyHosts", "") })
-    }
-
-    /// The first proxy for the URL's protocol. As in Maven, one for `http` also serves `https`.
-    pub fn select(proxies: &[Self], url: &Url) -> Option<Url> {
-        let host = url.host_str()?;
-        let usable = |proxy: &&Self| !proxy.exempt_hosts.split(['|', ',']).any(|glob| glob_matches(glob.trim(), host));
-        let find = |protocol: &str| proxies.iter().filter(usable).find(|proxy| proxy.protocol == protocol);
-        find(url.scheme()).or_else(|| find("http")).map(|proxy| proxy.url.clone())
-    }
-}
-
-fn glob_matches(glob: &str, text: &str) -> bool {
-    let Some((prefix, glob)) = glob.split_once('*') else { return glob == text };
-    let Some(text) = text.strip_prefix(prefix) else { return false };
-    (0..=text.len()).filter_map(|start| text.get(start..)).any(|rest| glob_matches(glob, rest))
-}
-
-/// The password, and whether decrypting it failed.
-fn read_password(owner: &Element, master: Option<&str>) -> (String, bool) {
-    let written = owner.text("password").unwrap_or_default();
-    match password::ciphertext(written).map(|ciphertext| password::decrypt(ciphertext, master?)) {
-        Some(Some(password)) => (password, false),
-        attempt => (written.to_owned(), attempt.is_some()),
-    }
-}
-
 fn super_pom(library: &Path) -> Result<Element, Box<dyn std::error::Error>> {
     let mut files = fs::read_dir(library)?.flatten().map(|entry| entry.path());
     let is_builder = |name: &str| name.starts_with("maven-model-builder") && name.ends_with(".jar");
@@ -235,7 +155,7 @@ fn repositories(owners: &[&Element]) -> Vec<Repository> {
     let property = |name: &str| Some(owners.iter().find_map(|owner| owner.get("properties")?.text(name))?.to_owned());
     let read = |repository: &Element| Repository {
         id: id(repository).to_owned(),
-        url: interpolate(repository.text("url").unwrap_or_default(), &property),
+        url: interpolate(repository.text("url").unwrap_or_default(), property),
         releases: flag(repository, "releases/enabled", true),
         snapshots: flag(repository, "snapshots/enabled", true),
     };
@@ -267,17 +187,4 @@ fn flag(element: &Element, path: &str, default: bool) -> bool {
 fn interpolate_all(element: &mut Element, properties: Properties) {
     element.value = interpolate(&element.value, properties);
     element.children.iter_mut().for_each(|child| interpolate_all(child, properties));
-}
-
-/// Fills in each `${name}` that is known.
-fn interpolate(text: &str, properties: Properties) -> String {
-    let mut pieces = text.split("${");
-    let mut result = pieces.next().unwrap_or_default().to_owned();
-    for piece in pieces {
-        match piece.split_once('}').and_then(|(name, rest)| Some((properties(name)?, rest))) {
-            Some((value, rest)) => result.extend([&value, rest]),
-            None => result.extend(["${", piece]),
-        }
-    }
-    result
 }

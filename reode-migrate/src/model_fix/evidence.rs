@@ -115,7 +115,7 @@ fn processors(project: &Project, module: &Module) -> Result<Vec<String>, Error> 
     let mut lines: Vec<_> =
         project.uses(module)?.iter().filter(|it| known.matches(it)).map(ToString::to_string).collect();
     let mut with_lombok = Vec::new();
-    for file in project.java_files().filter(|file| project.owns(module, file)) {
+    for file in project.java_files_of(module) {
         with_lombok.extend(project.text(file)?.as_str().contains("import lombok").then_some(file));
     }
     lines.extend(

@@ -23,7 +23,7 @@ use crate::pipeline::{Migration, Session, Update, Validation};
 use crate::progress::count;
 use crate::project::Project;
 use crate::rules::{Draft, Step};
-use crate::{integrity, maven, out};
+use crate::{disk, integrity, maven};
 
 /// The name of the steps that models make.
 pub const RULE: &str = "model";
@@ -132,7 +132,7 @@ impl Session {
             }
         }
         let validation = Validation { trial: Some(trial), ..validation };
-        out::replace(&self.workspace.out().join(LEARNINGS), learned(migration.attempts.iter().chain([&validation])))?;
+        disk::replace(&self.workspace.out().join(LEARNINGS), learned(migration.attempts.iter().chain([&validation])))?;
         Ok(validation)
     }
 

@@ -6,9 +6,9 @@ use std::{fs, io};
 use reode_harness::{Event, Repairer};
 use reode_llm::{Budget, Model, Spent};
 
+use crate::disk;
 use crate::error::{At, Error};
 use crate::options::Options;
-use crate::out;
 
 /// The names of the models that fix what the rules leave. Each finds its provider and its key in the environment.
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -43,7 +43,7 @@ struct Ledger {
 
 impl Ledger {
     fn save(&self) -> Result<(), Error> {
-        out::replace(&self.file, serde_json::to_vec(&self.account.spent()).map_err(io::Error::from).at(&self.file)?)
+        disk::replace_with_json(&self.file, &self.account.spent())
     }
 }
 

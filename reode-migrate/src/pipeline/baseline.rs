@@ -9,13 +9,12 @@ use super::assess::{Analysis, OWN_JDKS};
 use super::early::Early;
 use super::session::Session;
 use super::startup::Started;
-use crate::database;
 use crate::error::Error;
 use crate::maven::{Build, Built, Conditions, DiagnosticKind, Goal, Order};
-use crate::pins;
 use crate::progress::count;
 use crate::project::Project;
 use crate::rules::Step;
+use crate::{database, hosts, pins};
 
 const LOG: &str = "baseline.log";
 /// What a build says when its JDK is too old. The first can also mean that a plugin is too new.
@@ -176,7 +175,8 @@ impl Session {
     /// Servers are kept if the build does better with them.
     async fn with_servers(&self, search: &mut Search, last: &Build, early: &Early) -> Result<Option<Built>, Error> {
         let mut needed = database::needed(&search.project, last.failures())?;
-        needed.retain(|server| !self.is_granted(server.port) && search.tried.insert(server.to_string()));
+        needed
+            .retain(|server| !hosts::is_granted(&self.options, server.port) && search.tried.insert(server.to_string()));
         while !needed.is_empty() {
             early.discard().await;
             let names: Vec<_> = needed.iter().map(ToString::to_string).collect();

@@ -42,8 +42,7 @@ impl Focus {
 
         let mut rebuilt: BTreeSet<_> = modules.iter().collect();
         for module in modules.iter().filter_map(|path| project.module(path)) {
-            let siblings = project.libraries(module)?.iter().filter_map(|it| project.module_named(&it.artifact.id));
-            rebuilt.extend(siblings.map(|sibling| &sibling.path));
+            rebuilt.extend(project.siblings(module)?.map(|sibling| &sibling.path));
         }
         let spared = baseline.tests.iter().filter(|test| !classes.contains(&test.class));
         let spared = spared.map(|test| test.milliseconds as f64 / 1000.0).sum::<f64>();

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use std::{env, fs, io};
+use std::{env, fs};
 
 use sha2::{Digest, Sha256};
 
@@ -10,7 +10,7 @@ use super::baseline::Baseline;
 use super::session::Session;
 use crate::error::{At, Error};
 use crate::level::Level;
-use crate::{out, tree};
+use crate::{disk, tree};
 
 /// The folder in the cache, with the version of its format.
 const FOLDER: &str = "baselines-v1";
@@ -66,11 +66,10 @@ impl Shelf {
             // Another run may be removing it too.
             fs::remove_file(old.path()).ok();
         }
-        out::replace(&self.0, serde_json::to_vec(&(baseline, log)).map_err(io::Error::from).at(&self.0)?)
+        disk::replace_with_json(&self.0, &(baseline, log))
     }
 }
 
 fn is_fresh(file: &Path) -> bool {
-    let written = fs::metadata(file).and_then(|file| file.modified());
-    written.is_ok_and(|time| time.elapsed().unwrap_or_else(|ahead| ahead.duration()) < LIFETIME)
+    disk::age(file).is_some_and(|age| age < LIFETIME)
 }

@@ -149,12 +149,6 @@ impl Session {
         cores.get() > 1 && cfg!(target_os = "linux") && *isolation == Isolation::Native && allowed_hosts.is_empty()
     }
 
-    /// Whether the user lets builds reach their own server at this port of the loopback.
-    pub fn is_granted(&self, port: u16) -> bool {
-        let names = ["localhost", "127.0.0.1"].map(|host| format!("{host}:{port}"));
-        self.options.allowed_hosts.iter().any(|host| names.contains(&host.to_lowercase()))
-    }
-
     pub fn tree_after(&self, steps: &[Step]) -> Result<Tree, Error> {
         self.snapshot.with(steps.iter().flat_map(|step| &step.edits))
     }

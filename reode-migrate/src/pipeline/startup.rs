@@ -11,9 +11,9 @@ use crate::error::Error;
 use crate::maven::{Built, Conditions, Diagnostic};
 use crate::progress::count;
 use crate::project::Project;
-use crate::report;
 use crate::rules::Step;
 use crate::startup::{self, Launch, Route, Start, Startup};
+use crate::{hosts, report};
 
 /// The longest that an application may take to start, unless it took over a quarter of that before.
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -44,7 +44,7 @@ impl Session {
             let routes = application.routes(project)?;
             // Without its servers, a pool keeps the application or its routes waiting, so they are there from the start.
             let mut databases = database::named(project, &conditions.databases)?;
-            databases.retain(|server| !self.is_granted(server.port));
+            databases.retain(|server| !hosts::is_granted(&self.options, server.port));
             let (start, log) = loop {
                 let launch = Launch {
                     application,

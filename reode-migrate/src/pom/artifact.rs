@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::text::glob;
 use crate::version;
 
 /// `group:artifact`, at a version. The version is empty where none is known.
@@ -82,13 +83,6 @@ impl Pattern {
     pub fn names(&self, id: &str) -> bool {
         self.alternatives().any(|pattern| glob(pattern, id))
     }
-}
-
-fn glob(pattern: &str, text: &str) -> bool {
-    let mut parts = pattern.split('*');
-    let Some(rest) = parts.next().and_then(|first| text.strip_prefix(first)) else { return false };
-    let Some(last) = parts.next_back() else { return rest.is_empty() };
-    parts.try_fold(rest, |rest, part| Some(rest.split_once(part)?.1)).is_some_and(|rest| rest.ends_with(last))
 }
 
 #[cfg(test)]

@@ -38,6 +38,11 @@ impl Node {
         self
     }
 
+    /// Adds a dependency's scope, unless it is the default.
+    pub fn with_scope(self, scope: &str) -> Self {
+        self.with("scope", if scope == "compile" { "" } else { scope })
+    }
+
     fn under<'a>(self, path: impl DoubleEndedIterator<Item = &'a str>) -> Self {
         let wrap = |child, name| Self { children: vec![child], is_path: true, ..Self::leaf(name, "") };
         path.filter(|name| !name.is_empty()).rfold(self, wrap)
@@ -122,7 +127,8 @@ impl<'a> Edits<'a> {
             parent = child;
             names.next();
         }
-        if let Some(file) = &parent.pom.path {
+        // A name can come from a property that a POM refers to, whatever is between its braces.
+        if let Some(file) = parent.pom.path.as_ref().filter(|_| xml::is_name(&node.name)) {
             let nodes = &mut self.additions.entry((file, parent.element.span.start)).or_insert((parent, Vec::new())).1;
             merge(nodes, node.under(names));
         }

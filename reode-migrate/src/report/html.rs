@@ -4,7 +4,8 @@ use std::fmt::Display;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::{Attempt, BuildSummary, Report, dollars};
+use super::wording::dollars;
+use super::{Attempt, BuildSummary, Report};
 use crate::progress::count;
 use crate::startup::{Start, Startup};
 use crate::text::head;

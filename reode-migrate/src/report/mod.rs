@@ -3,10 +3,11 @@
 mod html;
 mod readiness;
 mod summary;
+mod wording;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
-use std::{fmt, fs, io};
+use std::{fmt, fs};
 
 pub use html::document;
 pub use readiness::{Readiness, production_flags};
@@ -14,9 +15,8 @@ use reode_judge::Finding;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{At, Error};
-use crate::progress::count;
 use crate::rules::Step;
-use crate::{Coverage, Diagnostic, DiagnosticKind, Edit, PatchSize, Question, Risk, Startup, Target};
+use crate::{Coverage, Diagnostic, Edit, PatchSize, Question, Risk, Startup, Target, disk};
 
 /// The version of `report.json`'s format.
 pub const VERSION: u32 = 1;
@@ -51,14 +51,6 @@ impl fmt::Display for Verdict {
             Self::Failed => "failed",
             Self::Rejected => "rejected",
         })
-    }
-}
-
-fn dollars(cost: Option<f64>) -> String {
-    match cost {
-        None => "unknown".to_owned(),
-        Some(cost) if cost > 0.0 && cost < 0.01 => format!("${cost:.4}"),
-        Some(cost) => format!("${cost:.2}"),
     }
 }
 
@@ -276,52 +268,6 @@ impl Report {
         let [patch, html, json] = ["patch.diff", "report.html", "report.json"].map(|name| self.out.join(name));
         let diff = fs::read(&patch).at(&patch)?;
         fs::write(&html, html::page(self, &String::from_utf8_lossy(&diff))).at(&html)?;
-        serde_json::to_string_pretty(self)
-            .map_err(io::Error::from)
-            .at(&json)
-            .and_then(|text| crate::out::replace(&json, text + "\n"))
-    }
-
-    /// What the proof could not cover, a sentence each.
-    fn gaps(&self) -> Vec<String> {
-        let mut gaps = self.missing_databases.clone();
-        if !self.needed_hosts.is_empty() || self.tests_needing_hosts > 0 {
-            let grants: String = self.needed_hosts.iter().map(|host| format!(" --allow-host {host}")).collect();
-            let remedy = if grants.is_empty() { String::new() } else { format!("; to grant it, pass{grants}") };
-            gaps.push(format!(
-                "{} could not run without another host{remedy}",
-                count(self.tests_needing_hosts, "test")
-            ));
-        }
-        gaps.extend(self.failing_goals.iter().map(|goal| format!("already failed after the tests: {goal}")));
-        gaps.extend(self.flaky_tests.iter().map(|test| format!("{test} is flaky: it failed once and passed once")));
-        let unstarted = self.startup.iter().filter(|check| !check.before.started);
-        gaps.extend(unstarted.map(|check| format!("{} did not start before, so it was not started now", check.module)));
-        gaps
-    }
-
-    /// The verdict's grounds, in a sentence.
-    fn grounds(&self) -> String {
-        let Self { to, tests, .. } = self;
-        match self.verdict {
-            Verdict::Verified => format!("It builds on JDK {to}, and every test that passed before passes now."),
-            Verdict::Untested => {
-                format!("It builds on JDK {to}, but no test passed before, so there is nothing to compare.")
-            }
-            Verdict::Rejected => {
-                format!("The integrity rules are broken in {}.", count(self.violations.len(), "place"))
-            }
-            Verdict::Failed if !self.build.succeeded => format!("It does not build on JDK {to}."),
-            Verdict::Failed if !tests.lost.is_empty() => {
-                format!("It builds on JDK {to}, but has lost {}.", count(tests.lost.len(), "test"))
-            }
-            Verdict::Failed if self.problems.iter().any(|problem| problem.kind == DiagnosticKind::Test) => {
-                format!("It builds on JDK {to}, but a test fails that did not fail before.")
-            }
-            Verdict::Failed if self.problems.iter().any(|problem| problem.kind == DiagnosticKind::Startup) => {
-                format!("It builds on JDK {to}, but the application does not run as it did.")
-            }
-            Verdict::Failed => format!("It builds on JDK {to}, but is not fit to run on it."),
-        }
+        disk::replace_with_json(&json, self)
     }
 }

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::fmt::{self, Display, Formatter};
 
-use super::{Plan, Report, dollars};
+use super::wording::dollars;
+use super::{Plan, Report};
 use crate::progress::{count, printable};
 use crate::text::head;
 

@@ -2,16 +2,14 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::io::BufReader;
-use std::sync::LazyLock;
 
-use regex::Regex;
 use reode_judge::Finding;
 use serde::Deserialize;
 
 use crate::error::Error;
 use crate::pom::Artifact;
 use crate::project::{Module, Project};
-use crate::text::pattern;
+use crate::properties::{self, Entry, relaxed};
 use crate::version;
 
 const BOOT: &str = "org.springframework.boot:spring-boot";
@@ -55,9 +53,8 @@ struct Deprecation {
 }
 
 pub fn version(project: &Project, module: &Module) -> Result<Option<String>, Error> {
-    let Some(module) = project.module(&module.path) else { return Ok(None) };
     Ok(project
-        .libraries(module)?
+        .libraries_here(module)?
         .iter()
         .find(|library| library.artifact.id == BOOT)
         .map(|boot| boot.artifact.version.clone()))
@@ -82,13 +79,14 @@ pub fn unread(project: &Project, original: &Project) -> Result<Vec<Unread>, Erro
         let dropped = dropped(project, on_the_way.chain([new.as_str()]))?;
         for file in files {
             let text = project.text(file)?;
-            let keys = keys(text.as_str(), !file.ends_with(".properties"));
-            for &(ref key, start, end) in keys.iter().filter(|(key, ..)| !already.contains_key(&relaxed(key))) {
+            let mut set = properties::read(project, file)?;
+            set.retain(|entry| entry.has_value);
+            for &Entry { ref key, start, end, .. } in set.iter().filter(|it| !already.contains_key(&relaxed(&it.key))) {
                 let Some(first) = dropped.get(&relaxed(key)) else { continue };
                 let heirs = std::iter::successors(Some(first), |heir| dropped.get(&relaxed(heir.as_ref()?)));
                 let heir = heirs.take(WAYPOINTS.len() + 1).last().cloned().flatten();
                 let is_heir = |other: &str| heir.as_ref().is_some_and(|heir| relaxed(heir) == relaxed(other));
-                if !keys.iter().any(|(other, _, other_end)| *other_end == end && is_heir(other)) {
+                if !set.iter().any(|other| other.end == end && is_heir(&other.key)) {
                     let (file, line, of_boot_1) = (file.to_owned(), text.line_of(start), version::is_below(&old, "2"));
                     unread.push(Unread { file, line, key: key.clone(), heir, end, of_boot_1 });
                 }
@@ -101,10 +99,7 @@ pub fn unread(project: &Project, original: &Project) -> Result<Vec<Unread>, Erro
 /// Whether one of a module's files sets the property `key`.
 pub fn is_set(project: &Project, module: &Module, key: &str) -> Result<bool, Error> {
     for file in project.boot_settings(module) {
-        if keys(project.text(file)?.as_str(), !file.ends_with(".properties"))
-            .iter()
-            .any(|(set, ..)| relaxed(set) == relaxed(key))
-        {
+        if properties::read(project, file)?.iter().any(|set| set.has_value && relaxed(&set.key) == relaxed(key)) {
             return Ok(true);
         }
     }
@@ -132,30 +127,4 @@ fn dropped<'a>(
         }
     }
     Ok(dropped)
-}
-
-/// Boot reads `contextPath`, `context-path` and `context_path` alike.
-fn relaxed(key: &str) -> String {
-    key.replace(['-', '_'], "").to_lowercase()
-}
-
-/// The keys that have a plain value, each with its place and the end of its document.
-fn keys(text: &str, is_yaml: bool) -> Vec<(String, usize, usize)> {
-    static ENTRY: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"^([ \t]*)([A-Za-z][A-Za-z0-9_.-]*)[ \t]*[:=][ \t]*([^#\s]?)"));
-    let (mut keys, mut document, mut parents) = (Vec::new(), Vec::new(), Vec::<(usize, &str)>::new());
-    let mut start = 0;
-    for line in text.split_inclusive('\n').chain(["---"]) {
-        if ["---", "#---"].contains(&line.trim_end()) {
-            keys.extend(document.drain(..).map(|(key, at)| (key, at, start)));
-        } else if let Some((_, [indent, name, value])) = ENTRY.captures(line).map(|found| found.extract()) {
-            parents.retain(|(depth, _)| is_yaml && *depth < indent.len());
-            parents.push((indent.len(), name));
-            if !value.is_empty() {
-                document.push((parents.iter().map(|(_, name)| *name).collect::<Vec<_>>().join("."), start));
-            }
-        }
-        start += line.len();
-    }
-    keys
 }

@@ -147,7 +147,7 @@ impl Evidence {
 }
 
 fn is_configured(project: &Project, module: &Module, expression: &Regex) -> Result<bool, Error> {
-    for file in project.config_files().filter(|file| project.owns(module, file)) {
+    for file in project.config_files_of(module) {
         if expression.is_match(project.text(file)?.as_str()) {
             return Ok(true);
         }

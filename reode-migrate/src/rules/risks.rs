@@ -90,8 +90,7 @@ pub fn incompatibilities(book: &Book, project: &Project, original: &Project) -> 
                 found.push(Diagnostic { line, ..Diagnostic::new(DiagnosticKind::Incompatible, Some(file), message) });
                 break;
             };
-            let files = project.tree().files_in(module.folder());
-            for file in files.filter(|file| file.ends_with(".java") && project.owns(module, file)) {
+            for file in project.java_files_of(module) {
                 if !sources.contains_key(file) {
                     sources.insert(file, Code::of(project, file)?);
                 }

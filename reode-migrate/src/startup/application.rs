@@ -60,8 +60,8 @@ fn boot_main(project: &Project, module: &Module) -> Result<Option<String>, Error
     static MAIN: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"(?s)void\s+main\s*\(.*SpringApplication(?:Builder)?\s*(?:\.\s*run|\()"));
     let mut mains = Vec::new();
-    for file in project.tree().files_in(module.folder()).filter(|file| file.ends_with(".java")) {
-        if project.owns(module, file) && !project.is_test(file) && MAIN.is_match(project.text(file)?.as_str()) {
+    for file in project.java_files_of(module) {
+        if !project.is_test(file) && MAIN.is_match(project.text(file)?.as_str()) {
             let (java, class) = (Java::read(project, file)?, tree::file_name(file).trim_end_matches(".java"));
             mains.push(format!("{}.{class}", java.package()).trim_start_matches('.').to_owned());
         }

@@ -45,13 +45,8 @@ impl Application {
         static CONSTANT: LazyLock<Regex> =
             LazyLock::new(|| pattern(r#"(?-u:String\s+([A-Z][A-Z0-9_]*)\s*=\s*)"([^"\\\n]*)"\s*;"#));
         let Some(module) = project.module(&self.module) else { return Ok(Vec::new()) };
-        let siblings =
-            project.libraries(module)?.iter().filter_map(|library| project.module_named(&library.artifact.id));
-        let files = siblings.chain([module]).flat_map(|module| {
-            let is_own =
-                move |file: &&str| file.ends_with(".java") && project.owns(module, file) && !project.is_test(file);
-            project.tree().files_in(module.folder()).filter(is_own)
-        });
+        let modules = project.siblings(module)?.chain([module]);
+        let files = modules.flat_map(|module| project.java_files_of(module)).filter(|file| !project.is_test(file));
         let constants_in = |text: &str| -> Constants {
             CONSTANT.captures_iter(text).map(|found| (found[1].to_owned(), found[2].to_owned())).collect()
         };
@@ -62,15 +57,11 @@ impl Application {
             controllers.extend(text.as_str().contains("Controller").then_some(file));
         }
         let mut context = String::new();
-        for file in project.boot_settings(module).filter(|file| self.main.is_some() && !project.is_test(file)) {
-            let entries = properties::read(project, file)?.into_iter();
-            let is_context = |key: &str| {
-                key.starts_with("server.") && key.replace(['-', '_'], "").to_lowercase().ends_with(".contextpath")
-            };
-            if let Some((_, path)) =
-                entries.filter(|_| tree::file_name(file).starts_with("application.")).find(|(key, _)| is_context(key))
-            {
-                context = properties::fill(&path, |_| None);
+        let is_in_force = |file: &&str| !project.is_test(file) && tree::file_name(file).starts_with("application.");
+        let is_context = |key: &str| key.starts_with("server.") && properties::relaxed(key).ends_with(".contextpath");
+        for file in project.boot_settings(module).filter(is_in_force).filter(|_| self.main.is_some()) {
+            if let Some(path) = properties::read(project, file)?.iter().find(|entry| is_context(&entry.key)) {
+                context = properties::fill(&path.value, |_| None);
             }
         }
         let mut paths = BTreeSet::new();
@@ -93,7 +84,7 @@ fn declared(java: &Java, constants: &Constants) -> Vec<String> {
         }
         let mapping = annotation(java, class, &["RequestMapping"]);
         let prefixes = mapping.map_or_else(|| vec![String::new()], |mapping| get_paths(java, mapping, constants));
-        for method in class.child_by_field_name("body").into_iter().flat_map(java::children) {
+        for method in java::methods(class) {
             let mapping = annotation(java, method, &["GetMapping", "RequestMapping"]);
             for path in
                 mapping.filter(|_| !takes_input(java, method)).iter().flat_map(|it| get_paths(java, *it, constants))
@@ -106,16 +97,13 @@ fn declared(java: &Java, constants: &Constants) -> Vec<String> {
 }
 
 fn annotation<'a>(java: &Java, declaration: Node<'a>, names: &[&str]) -> Option<Node<'a>> {
-    let mut modifiers =
-        java::children(declaration).filter(|child| child.kind() == "modifiers").flat_map(java::children);
-    modifiers.find(|&node| java::is_annotation(node) && names.contains(&java::simple_name(java.field(node, "name"))))
+    names.iter().find_map(|name| java.annotation(declaration, name))
 }
 
 /// Whether `method` reads something from the request that a bare GET does not have.
 fn takes_input(java: &Java, method: Node) -> bool {
     const INPUTS: [&str; 5] = ["RequestParam", "PathVariable", "RequestBody", "RequestHeader", "CookieValue"];
-    let mut parameters = method.child_by_field_name("parameters").into_iter().flat_map(java::children);
-    parameters.any(|parameter| {
+    java::parameters(method).into_iter().any(|parameter| {
         let kind = java.field(parameter, "type");
         annotation(java, parameter, &INPUTS).is_some()
             || kind.starts_with(char::is_lowercase) && !kind.contains('.')

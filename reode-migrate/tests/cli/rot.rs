@@ -106,8 +106,10 @@ fn a_host_that_tests_need_is_named_and_allow_host_grants_only_that_one() {
 #[test]
 fn a_build_that_looks_in_the_local_repository_by_itself_finds_its_libraries_there() {
     let jar = r#"System.getProperty("localRepository") + "/junit/junit/4.13.2/junit-4.13.2.jar""#;
+    // The build that misses the jar is repeated, and must leave nothing behind for that.
+    let is_first = r#"assertTrue(new java.io.File("left").createNewFile());"#;
     let site = Site::with_tests(&format!(
-        "@Test public void reads() throws Exception {{ new java.io.FileInputStream({jar}).close(); }}"
+        "@Test public void reads() throws Exception {{ {is_first} new java.io.FileInputStream({jar}).close(); }}"
     ));
     assert_eq!(site.judged("shop --to 17 --fresh", "verified")["tests"]["passed_before"], 1);
 }

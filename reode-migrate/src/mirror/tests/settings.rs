@@ -1,7 +1,8 @@
 use url::Url;
 
 use super::*;
-use crate::mirror::settings::{Proxy, Settings};
+use crate::mirror::access::Proxy;
+use crate::mirror::settings::Settings;
 
 pub fn proxy(site: &Site, more: &str) -> String {
     let port = site.host.rsplit(':').next().unwrap();
@@ -69,7 +70,7 @@ async fn an_encrypted_password_is_decrypted_or_named_as_the_cause() {
 
     let moved = machine.write("stick/security.xml", &format!("<s><master>{master}</master></s>"));
     machine.write("m2/settings-security.xml", &format!("<s><relocation>{}</relocation></s>", moved.display()));
-    let mut expected = crate::mirror::settings::Credentials::default();
+    let mut expected = crate::mirror::access::Credentials::default();
     expected.log_in("me", "open sesame, and more than a block");
     assert_eq!(
         load(&machine, &settings).credentials("central").headers["authorization"],
@@ -117,4 +118,13 @@ async fn bad_configuration_names_its_cause() {
     machine.write("other/lib/x.jar", "");
     let config = MirrorConfig { maven_home: machine.folder.path().join("other"), ..machine.config("", &[]) };
     assert!(refusal(config).await.contains("maven-model-builder"));
+}
+
+#[tokio::test]
+async fn a_file_that_is_no_settings_is_refused() {
+    let config = Machine::new().await.config("", &[]);
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, "<project/>").unwrap();
+    let refused = Settings::load(&config.maven_home, Some(file.path()), &|_| None).err().unwrap();
+    assert!(refused.to_string().contains("it starts with <project>"), "{refused}");
 }

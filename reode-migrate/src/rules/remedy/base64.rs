@@ -105,7 +105,7 @@ fn call(java: &Java, call: Node, variables: &HashMap<&str, Codec>) -> Option<Vec
 }
 
 fn catches_io_exception(java: &Java, call: Node) -> bool {
-    let statements = std::iter::successors(call.parent(), Node::parent).filter(|node| node.kind().starts_with("try_"));
+    let statements = java::ancestors(call).filter(|node| node.kind().starts_with("try_"));
     let mut caught = statements
         .flat_map(java::children)
         .filter(|node| node.kind() == "catch_clause")

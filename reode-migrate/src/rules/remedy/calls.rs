@@ -11,8 +11,8 @@ use crate::text::{Replacement, pattern};
 
 /// Rewrites calls of the static methods of `class`, or without one, calls on any object.
 ///
-/// A key of `heirs` is a method and its arguments, as in `name(true)`, or their number, as in `name/1` and `name/*`. `new`
-/// stands for the constructor. In a template, `$0` is the object, `$1` is the first argument, and `$2..` is the second and the rest.
+/// A key of `heirs` is a method and its arguments, as in `name(true)`, or their number, as in `name/1` and `name/*`.
+/// In a template, `$0` is the object, `$1` is the first argument, and `$2..` is the second and the rest.
 pub fn rewrite(java: &Java, class: Option<&str>, heirs: &BTreeMap<String, String>) -> Vec<Replacement> {
     let rewritten = |call: Node| {
         let name = name_of(java, call, class)?;
@@ -21,27 +21,21 @@ pub fn rewrite(java: &Java, class: Option<&str>, heirs: &BTreeMap<String, String
         let template = keys.iter().find_map(|key| heirs.get(key))?;
         Some(Replacement::new(call.byte_range(), fill(java, call, template)))
     };
-    java.body().filter_map(rewritten).collect()
+    java.calls().filter_map(rewritten).collect()
 }
 
-/// What `node` calls, if it is a call that `class` is concerned with.
+/// What `node` calls, if `class` is concerned with it.
 fn name_of<'a>(java: &'a Java, node: Node, class: Option<&str>) -> Option<&'a str> {
     let (object, name) = (java.field(node, "object"), java.field(node, "name"));
     let is_imported = |class| {
         let mut imports = java.imports().filter(|import| import.is_static);
         imports.any(|import| import.name == format!("{class}.{name}"))
     };
-    match (node.kind(), class) {
-        ("method_invocation", None) => (!object.is_empty()).then_some(name),
-        ("method_invocation", Some(class)) => {
-            (java.names(object, class) || object.is_empty() && is_imported(class)).then_some(name)
-        }
-        ("object_creation_expression", Some(class)) => {
-            let is_plain = java::children(node).all(|child| child.kind() != "class_body");
-            (is_plain && java.names(java.field(node, "type").split('<').next()?, class)).then_some("new")
-        }
-        _ => None,
-    }
+    let is_concerned = match class {
+        None => !object.is_empty(),
+        Some(class) => java.names(object, class) || object.is_empty() && is_imported(class),
+    };
+    is_concerned.then_some(name)
 }
 
 fn fill(java: &Java, call: Node, template: &str) -> String {
@@ -75,7 +69,5 @@ mod tests {
         let statics = rewritten(Some("p.Old"), "put/*", "of($2..).to($1)", "Old.put(c, f(1), 2); put(c); x.put(c);");
         assert_eq!(statics, "of(f(1), 2).to(c); of().to(c); x.put(c);");
         assert_eq!(rewritten(None, "get/1", "at($0, $1)", "a.b().get(1); a.get();"), "at(a.b(), 1); a.get();");
-        let created = rewritten(Some("p.Old"), "new/1", "Old.of($1)", "f(new Old<>(1), new Old(1) {});");
-        assert_eq!(created, "f(Old.of(1), new Old(1) {});");
     }
 }

@@ -67,7 +67,7 @@ fn declare<'a>(
     if fits || version.is_some() {
         let version = version.filter(|_| !fits).cloned().unwrap_or_default();
         let dependency = Node::artifact("dependency", &Artifact { id: artifact.id.clone(), version });
-        edits.add(project, "dependencies", dependency.with("scope", if scope == "compile" { "" } else { scope }));
+        edits.add(project, "dependencies", dependency.with_scope(scope));
     }
     Ok(())
 }
@@ -136,14 +136,12 @@ fn is_managed(case: &Case, model: &Model, artifact: &Artifact) -> Result<bool, E
 }
 
 /// Takes the build of `artifacts` that has `classifier`. Their POMs ask for each other's plain builds, which are kept out.
-pub fn classify(case: &Case, artifacts: &Pattern, classifier: &str) -> Changes {
+pub fn classify(case: &Case, artifacts: &Pattern, classifier: &str, instead_of: Option<&str>) -> Changes {
     case.edit_poms(|edits, module, model| {
         let is_plain = |place: &Place| {
-            let is_for_javax = place.element.text("classifier").is_none_or(|old| old == "jpa");
-            ["dependency", "path"].contains(&place.element.name.as_str()) && is_for_javax
+            let gives_way = place.element.text("classifier").is_none_or(|old| Some(old) == instead_of);
+            ["dependency", "path"].contains(&place.element.name.as_str()) && gives_way
         };
-        let declared =
-            |id: &str| model.all("dependencies/dependency").find(|place| model.artifact(place.element).id == id);
         for (place, artifact) in
             model.mentions().filter(|(place, artifact)| is_plain(place) && artifacts.names(&artifact.id))
         {
@@ -157,19 +155,17 @@ pub fn classify(case: &Case, artifacts: &Pattern, classifier: &str) -> Changes {
         for Library { artifact, via, scope } in
             case.project.libraries(module)?.iter().filter(|library| artifacts.names(&library.artifact.id))
         {
-            let Some(bringer) =
-                via.as_deref().filter(|via| case.project.module_named(via).is_none()).and_then(declared)
+            let Some(bringer) = via
+                .as_deref()
+                .filter(|via| case.project.module_named(via).is_none())
+                .and_then(|via| model.dependency(via))
             else {
                 continue;
             };
             exclude(edits, model, bringer, &artifact.id);
-            if declared(&artifact.id).is_none() {
+            if model.dependency(&artifact.id).is_none() {
                 let dependency = Node::artifact("dependency", artifact).with("classifier", classifier);
-                edits.add(
-                    bringer.pom.place(),
-                    "dependencies",
-                    dependency.with("scope", if scope == "compile" { "" } else { scope }),
-                );
+                edits.add(bringer.pom.place(), "dependencies", dependency.with_scope(scope));
             }
         }
         Ok(())
@@ -225,7 +221,7 @@ pub fn restore(case: &Case) -> Changes {
             }
         }
         // One that still comes along may do so only at run time.
-        let before = case.original.module(&module.path).map_or(Ok(&[][..]), |old| case.original.libraries(old))?;
+        let before = case.original.libraries_here(module)?;
         for Library { artifact, scope, .. } in present {
             let was_wider = |old: &&Library| old.artifact.id == artifact.id && !serves(scope, &old.scope);
             let Some(old) = before.iter().find(was_wider) else { continue };
@@ -276,8 +272,7 @@ fn hold(case: &Case, chosen: impl Fn(&Artifact) -> bool) -> Changes {
             case.project.libraries(module)?.iter().filter(|library| chosen(&library.artifact))
         {
             let old = case.original.libraries(before)?.iter().find(|library| library.artifact.id == artifact.id);
-            let declared =
-                model.all("dependencies/dependency").find(|place| model.artifact(place.element).id == artifact.id);
+            let declared = model.dependency(&artifact.id);
             match (old.filter(|old| !old.artifact.version.is_empty() && old.artifact != *artifact), declared) {
                 (Some(old), Some(declared)) => edits.put(declared, "version", &old.artifact.version),
                 (Some(old), None) if !artifact.version.is_empty() => edits.add(

@@ -7,9 +7,9 @@ use regex::{Captures, Regex};
 use super::{Case, Changes};
 use crate::level::{self, Target};
 use crate::pom::{COMPILER, Edits, Model, Node, Place, Pom, accepts_jdk};
-use crate::project::{Module, level_settings};
+use crate::project::Module;
 use crate::text::pattern;
-use crate::{version, xml};
+use crate::version;
 
 /// Whether a level, as a POM writes it, is below `target`.
 fn below(target: Target) -> impl Fn(&str) -> bool {
@@ -18,6 +18,37 @@ fn below(target: Target) -> impl Fn(&str) -> bool {
 
 fn is_range_without(target: Target, text: &str) -> bool {
     text.starts_with(['[', '(']) && !accepts_jdk(text, target.level())
+}
+
+/// The elements of `pom`, in any profile, that say which Java a compiler or a checker is to take.
+fn level_settings<'a>(model: &'a Model, pom: &'a Pom) -> impl Iterator<Item = Place<'a>> {
+    const COMPILERS: [&str; 9] =
+        ["compiler", "javadoc", "aspectj", "pmd", "enforcer", "kotlin", "gmavenplus", "processor", "delombok"];
+    const SETTINGS: [&str; 12] = [
+        "source",
+        "target",
+        "release",
+        "testSource",
+        "testTarget",
+        "testRelease",
+        "compilerVersion",
+        "complianceLevel",
+        "targetJdk",
+        "maxJdkVersion",
+        "jvmTarget",
+        "targetBytecode",
+    ];
+    let plugins = pom
+        .plugins()
+        .filter(|plugin| COMPILERS.iter().any(|name| model.artifact(plugin.element).name().contains(name)));
+    let settings = plugins.flat_map(Place::descendants).filter(|place| SETTINGS.contains(&place.element.name.as_str()));
+    let is_property = |name: &str| {
+        ["maven.compiler.", "kotlin.compiler."]
+            .iter()
+            .any(|prefix| name.strip_prefix(prefix).is_some_and(|name| SETTINGS.contains(&name)))
+    };
+    let properties = pom.sections().flat_map(|section| section.all("properties/*"));
+    settings.chain(properties.filter(move |property| is_property(&property.element.name)))
 }
 
 pub fn raise(case: &Case) -> Changes {
@@ -64,9 +95,7 @@ fn raise_inherited<'a>(edits: &mut Edits<'a>, module: &'a Module, value: &str, o
             }
             // It refers to a property that only a profile for the old JDK defined, or that nothing does.
             Some(setting) if is_needed => {
-                if let Some(undefined) =
-                    setting.property_name().filter(|name| !model.has_property(name) && xml::is_name(name))
-                {
+                if let Some(undefined) = setting.property_name().filter(|name| !model.has_property(name)) {
                     edits.add(model.top().place(), "properties", Node::leaf(undefined, value));
                 }
             }

@@ -1,7 +1,9 @@
 //! The changes that a rule can make.
 
+mod adapter;
 mod base64;
 mod calls;
+mod case;
 mod dependencies;
 mod flags;
 mod jakarta;
@@ -17,18 +19,16 @@ mod syntax;
 mod versions;
 mod web;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::book::{Expression, Rule};
-use super::evidence::Sightings;
+pub use self::case::{Case, fill};
+use super::book::Expression;
 use crate::error::Error;
 use crate::java::Java;
-use crate::level::Target;
-use crate::pom::{Artifact, Edits, Model, Pattern};
-use crate::project::{Module, Project};
-use crate::text::{Replacement, Splice};
+use crate::pom::{Artifact, Pattern};
+use crate::text::Replacement;
 use crate::tree::FileEdit;
 
 /// In any text of a remedy, `{1}` and `{2}` are the symptom's groups and `{target}` is the target.
@@ -55,8 +55,8 @@ pub enum Remedy {
     AddToPlugin { plugin: String, artifact: Artifact },
     /// Replaces a dependency, plugin or parent with another; at the same version, if `to` has none.
     Swap { from: Pattern, to: Artifact },
-    /// Takes another build of the same dependencies.
-    Classify { artifacts: Pattern, classifier: String },
+    /// Takes another build of the same dependencies, in the place of the plain one and of `instead_of`.
+    Classify { artifacts: Pattern, classifier: String, instead_of: Option<String> },
     /// Removes a dependency or plugin, or excludes it from the dependency that brings it along.
     Remove(Pattern),
     /// Sets a plugin's setting.
@@ -192,7 +192,9 @@ impl Remedy {
             Self::MavenFlag(flag) => flags::for_maven(case, &case.fill(flag)),
             Self::CompilerFlag(flag) => flags::for_compiler(case, &case.fill(flag)),
             Self::DropFlags(Expression(flags)) => flags::drop_matching(case, flags),
-            Self::Classify { artifacts, classifier } => dependencies::classify(case, artifacts, classifier),
+            Self::Classify { artifacts, classifier, instead_of } => {
+                dependencies::classify(case, artifacts, classifier, instead_of.as_deref())
+            }
             Self::Implement(adapters) if pass == 0 => case.rewrite(case.concerned(), |java| {
                 adapters.iter().flat_map(|(class, interface)| syntax::implement(java, class, interface)).collect()
             }),
@@ -252,95 +254,15 @@ impl Rewrite {
             Self::NativeIds => in_java(persistence::native_ids),
             Self::SavedIds => in_java(persistence::saved_ids),
             Self::Pagination => in_java(persistence::pagination),
-            Self::FilterChains => security::filter_chains(case),
+            Self::FilterChains => adapter::filter_chains(case),
             Self::RequestMatchers => in_java(security::matchers),
             Self::SecurityConfiguration => in_java(security::configuration),
-            Self::OpenResources => in_java(security::open_resources),
+            Self::OpenResources => in_java(adapter::open_resources),
             Self::PlainPasswords => in_java(security::plain_passwords),
             Self::StatusCodes => in_java(web::status_codes),
             Self::Multipart => web::multipart(case),
             Self::Springdoc => in_java(web::springdoc),
             Self::AutoConfigurations => spring::auto_configurations(case),
         }
-    }
-}
-
-pub fn fill(text: &str, target: Target, captures: &[String]) -> String {
-    let text = text.replace("{target}", &target.to_string());
-    captures.iter().zip(1..).fold(text, |text, (capture, number)| text.replace(&format!("{{{number}}}"), capture))
-}
-
-/// A rule, and the part of the project that it applies to.
-pub struct Case<'a> {
-    pub target: Target,
-    pub rule: &'a Rule,
-    pub project: &'a Project,
-    pub original: &'a Project,
-    pub sightings: &'a Sightings,
-    /// Sorted by path.
-    pub modules: Vec<&'a Module>,
-    pub captures: &'a [String],
-    /// The files whose diagnostics showed the symptom.
-    pub files: &'a BTreeSet<String>,
-}
-
-impl<'a> Case<'a> {
-    fn fill(&self, text: &str) -> String {
-        fill(text, self.target, self.captures)
-    }
-
-    /// Gathers the POM edits of all the modules.
-    fn edit_poms(&self, mut edit: impl FnMut(&mut Edits<'a>, &'a Module, &'a Model) -> Result<(), Error>) -> Changes {
-        let mut edits = Edits::default();
-        self.modules.iter().try_for_each(|module| edit(&mut edits, module, &module.model))?;
-        Ok(edits.finish())
-    }
-
-    fn covers(&self, file: &str) -> bool {
-        self.project
-            .module_of(file)
-            .is_some_and(|owner| self.modules.binary_search_by_key(&&owner.path, |module| &module.path).is_ok())
-    }
-
-    /// The Java files that have the rule's evidence.
-    fn sighted(&self) -> Vec<&'a str> {
-        self.sightings.files(self.rule).map(|(file, _)| file).filter(|file| self.covers(file)).collect()
-    }
-
-    /// The Java files that showed the symptom, or else those that have the rule's evidence.
-    fn concerned(&self) -> Vec<&'a str> {
-        Some(self.failing()).filter(|files| !files.is_empty()).unwrap_or_else(|| self.sighted())
-    }
-
-    /// The Java files that showed the symptom.
-    fn failing(&self) -> Vec<&'a str> {
-        self.files
-            .iter()
-            .map(String::as_str)
-            .filter(|file| file.ends_with(".java") && self.project.tree().contains(file))
-            .collect()
-    }
-
-    fn rewrite(&self, files: Vec<&str>, rewrite: impl Fn(&Java) -> Vec<Replacement>) -> Changes {
-        let edit = |file: &str| {
-            let java = Java::read(self.project, file)?;
-            Ok(FileEdit { path: file.to_owned(), splices: java.text.splices(rewrite(&java)) })
-        };
-        files.into_iter().map(edit).collect()
-    }
-
-    /// Gives a file other bytes, or removes it if there are none.
-    fn overwrite(&self, file: &str, bytes: Vec<u8>) -> Result<FileEdit, Error> {
-        let range = 0..self.project.tree().read(file)?.len();
-        Ok(FileEdit { path: file.to_owned(), splices: vec![Splice { range, bytes }] })
-    }
-
-    /// Adds a line to a file, which is created if need be.
-    fn append_line(&self, file: &str, line: &str) -> Result<FileEdit, Error> {
-        let text = self.project.text(file)?;
-        let (old, path) = (text.as_str(), file.to_owned());
-        let gap = if old.is_empty() || old.ends_with('\n') { "" } else { "\n" };
-        let splices = text.splices(vec![Replacement::insert(old.len(), format!("{gap}{line}\n"))]);
-        Ok(FileEdit { path, splices })
     }
 }

@@ -1,14 +1,13 @@
 //! Follows types and methods to their new names.
 
 use std::collections::{BTreeMap, BTreeSet};
-
 use std::sync::LazyLock;
 
 use regex::Regex;
 use tree_sitter::Node;
 
 use super::{Case, Changes, syntax};
-use crate::java::{self, Java, qualifier, simple_name};
+use crate::java::{self, Java, qualifier, raw_type, simple_name};
 use crate::rules::classpath::Shift;
 use crate::text::{Replacement, pattern};
 use crate::tree::FileEdit;
@@ -23,7 +22,7 @@ pub fn rename(case: &Case, moves: &BTreeMap<String, String>) -> Changes {
         };
         let moves: Vec<_> = moves.iter().filter(concerns).collect();
         let mut replacements: Vec<_> =
-            moves.iter().flat_map(|(from, to)| qualified_uses(text.as_str(), from, without_arguments(to))).collect();
+            moves.iter().flat_map(|(from, to)| qualified_uses(text.as_str(), from, raw_type(to))).collect();
         let text = if file.ends_with(".java") && !moves.is_empty() {
             let java = Java::parse(text)?;
             replacements.extend(moves.iter().flat_map(|(from, to)| simple_uses(&java, from, to)));
@@ -34,10 +33,6 @@ pub fn rename(case: &Case, moves: &BTreeMap<String, String>) -> Changes {
         changes.push(FileEdit { path: file.to_owned(), splices: text.splices(replacements) });
     }
     Ok(changes)
-}
-
-fn without_arguments(name: &str) -> &str {
-    name.split('<').next().unwrap_or(name)
 }
 
 /// Also in strings and comments, where class names serve reflection and Javadoc.
@@ -55,7 +50,7 @@ fn simple_uses(java: &Java, from: &str, to: &str) -> Vec<Replacement> {
     if !java.sees(from) || java.uses(simple_name(from)).next().is_none() {
         return Vec::new();
     }
-    let (to, arguments) = to.split_at(without_arguments(to).len());
+    let (to, arguments) = to.split_at(raw_type(to).len());
     let renamed = |name: Node| {
         let arguments = match name.parent().map(|parent| (parent.kind(), parent.parent())) {
             Some(("superclass", Some(class))) => arguments.replace("Self", java.field(class, "name")),

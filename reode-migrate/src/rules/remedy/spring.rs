@@ -127,8 +127,8 @@ pub fn hibernate_property(case: &Case, key: &str, value: &str) -> Changes {
     for module in case.modules.iter().filter(|module| module.has_code()) {
         let mut entities = case.sightings.in_module(case.rule, case.project, module);
         let set = if entities.all(|file| case.project.is_test(file)) { "test" } else { "main" };
-        let is_named = |file: &&str| tree::file_name(file) == "hibernate.properties" && case.project.owns(module, file);
-        let mut files: Vec<_> = case.project.config_files().filter(is_named).map(str::to_owned).collect();
+        let is_named = |file: &&str| tree::file_name(file) == "hibernate.properties";
+        let mut files: Vec<_> = case.project.config_files_of(module).filter(is_named).map(str::to_owned).collect();
         if files.iter().all(|file| set == "main" && case.project.is_test(file)) {
             files.extend(tree::join(module.folder(), &format!("src/{set}/resources/hibernate.properties")));
         }

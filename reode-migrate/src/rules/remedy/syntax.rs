@@ -42,15 +42,14 @@ pub fn stray_semicolons(java: &Java) -> Vec<Replacement> {
 /// `new Class(…)` becomes `Class.method(…)`.
 pub fn factory(java: &Java, class: &str, method: &str) -> Vec<Replacement> {
     let creations = java.body().filter(|&node| {
-        node.kind() == "object_creation_expression"
-            && java.names(java.field(node, "type").split('<').next().unwrap_or_default(), class)
+        node.kind() == "object_creation_expression" && java.names(java::raw_type(java.field(node, "type")), class)
     });
     let plain = creations.filter(|&creation| java::children(creation).all(|child| child.kind() != "class_body"));
     let call = |creation: Node| {
         let name = creation.child_by_field_name("type")?;
         Some(Replacement::new(
             creation.start_byte()..name.end_byte(),
-            format!("{}.{method}", java.source(name).split('<').next()?),
+            format!("{}.{method}", java::raw_type(java.source(name))),
         ))
     };
     plain.filter_map(call).collect()

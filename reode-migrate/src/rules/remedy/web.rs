@@ -104,8 +104,7 @@ pub fn multipart(case: &Case) -> Changes {
     });
     let mut changes = Vec::new();
     for module in &case.modules {
-        let files =
-            || case.project.config_files().filter(|file| case.project.owns(module, file) && file.ends_with(".xml"));
+        let files = || case.project.config_files_of(module).filter(|file| file.ends_with(".xml"));
         let Some(descriptor) = files().find(|file| tree::file_name(file) == "web.xml") else { continue };
         let Ok(Document { text: web, root }) = Document::parse(case.project.tree().read(descriptor)?) else { continue };
         let mut limits = None;
