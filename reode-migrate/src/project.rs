@@ -218,7 +218,7 @@ impl Project {
             let named =
                 named.filter(|place| place.get("artifactId").is_some()).map(|place| model.artifact(place.element));
             uses.extend(named.filter(|artifact| seen.insert(artifact.id.clone())));
-            uses.insert(plugin);
+            uses.insert(plugin.clone());
         }
         Ok(module.uses.get_or_init(|| uses))
     }

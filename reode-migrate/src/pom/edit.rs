@@ -156,7 +156,7 @@ impl<'a> Edits<'a> {
     pub fn add_to_plugin(&mut self, model: &'a Model, id: &str, path: &str, node: Node) {
         // Management does not override what a parent outside the project declares.
         let declared: Vec<_> =
-            model.all("build/plugins/plugin").filter(|plugin| model.artifact(plugin.element).id == id).collect();
+            model.all("build/plugins/plugin").filter(|plugin| model.names(plugin.element, id)).collect();
         let inherited = declared.iter().any(|plugin| !plugin.is_local());
         let own = if inherited { declared } else { model.plugin(id).collect() };
         let local = || own.iter().copied().filter(|plugin| plugin.is_local());

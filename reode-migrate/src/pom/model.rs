@@ -1,7 +1,7 @@
 //! A POM with its parents and active profiles, which knows where each value is defined.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::{Artifact, Place, Pom};
 use crate::xml::Element;
@@ -25,6 +25,7 @@ pub struct Model {
     /// The POM and then its ancestors, each with the positions of its active profiles.
     chain: Vec<(Arc<Pom>, Vec<usize>)>,
     properties: HashMap<String, String>,
+    plugins: OnceLock<Vec<Artifact>>,
     /// Whether every ancestor was found.
     pub complete: bool,
 }
@@ -38,7 +39,7 @@ impl Model {
         defaults: impl IntoIterator<Item = (String, String)>,
     ) -> Self {
         let complete = chain.last().is_some_and(|(top, _)| top.root().get("parent").is_none());
-        let mut model = Self { pom, chain, properties: HashMap::new(), complete };
+        let mut model = Self { pom, chain, properties: HashMap::new(), plugins: OnceLock::new(), complete };
         let mut properties: HashMap<String, String> = overrides.clone().into_iter().collect();
         let declared = model.all("properties/*").map(|place| (place.element.name.clone(), place.value().to_owned()));
         for (name, value) in declared.chain(defaults) {
@@ -166,19 +167,25 @@ impl Model {
         }
     }
 
+    /// Whether `element` names the artifact `id`. A parent can have a thousand others, which are told without expanding.
+    pub fn names(&self, element: &Element, id: &str) -> bool {
+        element.text("artifactId").is_none_or(|name| id.ends_with(name) || name.contains('$'))
+            && self.artifact(element).id == id
+    }
+
     pub fn own_artifact(&self) -> Artifact {
         Artifact { id: self.expand(&self.pom.id()), version: self.expand(self.pom.own_or_parents("version")) }
     }
 
     /// The declaration in force of a dependency.
     pub fn dependency(&self, id: &str) -> Option<Place<'_>> {
-        self.all("dependencies/dependency").find(|place| self.artifact(place.element).id == id)
+        self.all("dependencies/dependency").find(|place| self.names(place.element, id))
     }
 
     /// The active declarations of a plugin, strongest first.
     pub fn plugin<'a>(&'a self, id: &str) -> impl Iterator<Item = Place<'a>> {
         let declarations = self.all("build/plugins/plugin").chain(self.all("build/pluginManagement/plugins/plugin"));
-        declarations.filter(move |plugin| self.artifact(plugin.element).id == id)
+        declarations.filter(move |plugin| self.names(plugin.element, id))
     }
 
     /// The value in force of a plugin's setting.
@@ -208,7 +215,11 @@ impl Model {
     }
 
     /// The plugins that take part in a build and that a POM mentions.
-    pub fn plugins(&self) -> Vec<Artifact> {
+    pub fn plugins(&self) -> &[Artifact] {
+        self.plugins.get_or_init(|| self.find_plugins())
+    }
+
+    fn find_plugins(&self) -> Vec<Artifact> {
         let packaging = self.pom.root().text("packaging").unwrap_or("jar");
         let bound = match packaging {
             "pom" => vec![],

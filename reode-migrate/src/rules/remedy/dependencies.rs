@@ -51,8 +51,7 @@ fn declare<'a>(
 ) -> Result<(), Error> {
     let model = &module.model;
     let project = model.pom().place();
-    if let Some(narrow) =
-        project.all("dependencies/dependency").find(|place| model.artifact(place.element).id == artifact.id)
+    if let Some(narrow) = project.all("dependencies/dependency").find(|place| model.names(place.element, &artifact.id))
     {
         edits.put(narrow, "scope", scope);
         return Ok(());
@@ -76,7 +75,7 @@ pub fn add_to_plugin(case: &Case, plugin: &str, artifact: &Artifact) -> Changes 
     case.edit_poms(|edits, _, model| {
         let mut given = model.plugin(plugin).flat_map(|declaration| declaration.all("dependencies/dependency"));
         if model.plugin(plugin).next().is_some()
-            && !given.any(|dependency| model.artifact(dependency.element).id == artifact.id)
+            && !given.any(|dependency| model.names(dependency.element, &artifact.id))
         {
             edits.add_to_plugin(model, plugin, "dependencies", Node::artifact("dependency", artifact));
         }
@@ -173,7 +172,7 @@ pub fn classify(case: &Case, artifacts: &Pattern, classifier: &str, instead_of: 
 }
 
 fn exclude<'a>(edits: &mut Edits<'a>, model: &Model, dependency: Place<'a>, id: &str) {
-    if !dependency.all("exclusions/exclusion").any(|exclusion| model.artifact(exclusion.element).id == id) {
+    if !dependency.all("exclusions/exclusion").any(|exclusion| model.names(exclusion.element, id)) {
         edits.add(dependency, "exclusions", Node::artifact("exclusion", &id.to_owned().into()));
     }
 }

@@ -82,10 +82,11 @@ fn repositories(sources: &[(&str, Java)]) -> HashMap<String, Repository> {
 
 /// The variables and methods that `java` declares, each with its type.
 fn declarations(java: &Java) -> impl Iterator<Item = (Node<'_>, &str, &str)> {
-    java.body().filter_map(|node| {
-        let typed = node.parent().filter(|_| node.kind() == "variable_declarator").unwrap_or(node);
-        let name = node.child_by_field_name("name").filter(|_| typed.child_by_field_name("type").is_some())?;
-        Some((node, java.source(name), java::erased(java.field(typed, "type"))))
+    // A leaf declares nothing, and most nodes are leaves.
+    java.body().filter(|node| node.child_count() > 0).filter_map(|node| {
+        let name = node.child_by_field_name("name")?;
+        let typed = if node.kind() == "variable_declarator" { node.parent()? } else { node };
+        Some((node, java.source(name), java::erased(java.source(typed.child_by_field_name("type")?))))
     })
 }
 

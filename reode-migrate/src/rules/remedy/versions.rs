@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use super::{Case, Changes};
 use crate::error::Error;
-use crate::pom::{Artifact, Node, Pattern};
+use crate::pom::{Artifact, Node, Pattern, Place};
 use crate::project::Project;
 use crate::rules::{boot, classpath};
 use crate::version;
@@ -39,9 +39,11 @@ pub fn raise(case: &Case, family: &Pattern, floor: &str, to: &str, pass: usize) 
             }
             return Ok(());
         }
-        let is_needed =
-            |id: &str| case.project.uses(module).map(|uses| uses.iter().any(|used| used.id == id && is_old(used)));
         if pass == PARENTS_PROPERTIES {
+            let needed: Vec<_> = case.project.uses(module)?.iter().filter(|used| is_old(used)).collect();
+            let counts = |Place { element, .. }: Place| {
+                element.text("scope") == Some("import") || needed.iter().any(|used| model.names(element, &used.id))
+            };
             let paths = [
                 "dependencies/dependency",
                 "dependencyManagement/dependencies/dependency",
@@ -49,8 +51,7 @@ pub fn raise(case: &Case, family: &Pattern, floor: &str, to: &str, pass: usize) 
                 "build/pluginManagement/plugins/plugin",
             ];
             for place in paths.iter().flat_map(|path| model.all(path)).filter(|place| !place.is_local()) {
-                let artifact = model.artifact(place.element);
-                if is_old(&artifact) && (place.element.text("scope") == Some("import") || is_needed(&artifact.id)?) {
+                if counts(place) && is_old(&model.artifact(place.element)) {
                     place.get("version").map(|version| edits.define(model, version, to, &outdated));
                 }
             }
@@ -77,7 +78,7 @@ pub fn raise(case: &Case, family: &Pattern, floor: &str, to: &str, pass: usize) 
                 model.all("dependencies/dependency").find(|place| model.artifact(place.element) == library.artifact);
             let managed = model
                 .all("dependencyManagement/dependencies/dependency")
-                .any(|place| model.artifact(place.element) == raised);
+                .any(|place| model.names(place.element, &raised.id) && model.value(place.element, "version") == to);
             if managed || ends_before(&library.artifact)? {
                 continue;
             }
@@ -106,7 +107,7 @@ pub fn foreign<'a>(project: &'a Project, family: &Pattern) -> HashSet<&'a str> {
 
 pub fn raise_plugin(case: &Case, id: &str, pass: usize) -> Changes {
     let plugin = case.original.built().flat_map(|module| module.model.plugins()).find(|plugin| plugin.id == id);
-    plugin.map_or(Ok(Vec::new()), |plugin| raise_to_newest(case, &plugin, pass))
+    plugin.map_or(Ok(Vec::new()), |plugin| raise_to_newest(case, plugin, pass))
 }
 
 pub fn raise_owner(case: &Case, class: &str, pass: usize) -> Changes {
