@@ -9,8 +9,11 @@ use tree_sitter::Node;
 use crate::java::{self, Java};
 use crate::text::pattern;
 
-/// Spellings that mean the same. Tokens are separated by spaces.
-const SYNONYMS: &str = include_str!("synonyms.txt");
+/// Spellings that mean the same. Each token has a space on either side.
+static SYNONYMS: LazyLock<Vec<(String, String)>> = LazyLock::new(|| {
+    let pairs = include_str!("synonyms.txt").lines().filter_map(|line| line.split_once(" =>"));
+    pairs.map(|(old, new)| (format!(" {old} "), format!("{new} "))).collect()
+});
 const PACKAGE_ROOTS: [&str; 10] = ["java", "javax", "jakarta", "jdk", "sun", "org", "com", "net", "io", "junit"];
 const CONTROL: [&str; 14] = [
     "if", "else", "for", "while", "do", "switch", "case", "try", "catch", "finally", "return", "throw", "break",
@@ -91,8 +94,11 @@ fn canonical(tokens: &[&str]) -> Vec<String> {
         pattern(&format!(r"([^.]) (?:{}) \.(?: [a-z][a-z0-9_]* \.)* ([A-Z])", PACKAGE_ROOTS.join("|")))
     });
     let mut text = PACKAGE.replace_all(&format!("^ {} ", tokens.join(" ")), "$1 $2").into_owned();
-    for (old, new) in SYNONYMS.lines().filter_map(|line| line.split_once(" =>")) {
-        text = text.replace(&format!(" {old} "), &format!("{new} "));
+    for (old, new) in &*SYNONYMS {
+        // Few apply, and looking is far cheaper than replacing. The spaces alone would match everywhere.
+        if text.contains(old.trim()) {
+            text = text.replace(old, new);
+        }
     }
     text.split(' ').skip(1).filter(|token| !token.is_empty()).map(str::to_owned).collect()
 }
