@@ -16,6 +16,10 @@ jobs:
   check:
     runs-on: ubuntu-24.04
     timeout-minutes: 60
+    strategy:
+      fail-fast: false
+      matrix:
+        script: [run, package]
     steps:
       - uses: actions/checkout@v5
         with:
@@ -30,4 +34,4 @@ jobs:
       - uses: taiki-e/install-action@v2
         with:
           tool: cargo-deny
-      - run: .ci/run
+      - run: .ci/${{ matrix.script }}
