@@ -13,13 +13,9 @@ use crate::workspace::{CopyFile, copy, copy_file};
 
 /// Copies the user's `.git`, without the credentials that a clone or a CI job has left in it.
 pub fn take(project: &Path, snapshot: &Path) -> Result<(), Error> {
-    copy_with(project, snapshot, |from, to| {
-        let name = from.file_name().unwrap_or_default().to_string_lossy();
-        let is_log = from.iter().skip_while(|part| *part != ".git").any(|part| part == "logs");
-        match is_log || name.starts_with("config") || name.contains("credential") || name == "FETCH_HEAD" {
-            true => fs::write(to, without_credentials(&String::from_utf8_lossy(&fs::read(from)?))),
-            false => copy_file(from, to),
-        }
+    copy_with(project, snapshot, |from, to| match may_hold_credentials(from) {
+        true => fs::write(to, without_credentials(&String::from_utf8_lossy(&fs::read(from)?))),
+        false => copy_file(from, to),
     })
 }
 
@@ -31,6 +27,14 @@ pub fn share(snapshot: &Path, scratch: &Path) -> Result<(), Error> {
 fn copy_with(from: &Path, to: &Path, copy_file: CopyFile) -> Result<(), Error> {
     let git = from.join(".git");
     if git.is_dir() { copy(&git, &to.join(".git"), tree::walk(&git, |_| true), copy_file) } else { Ok(()) }
+}
+
+/// Configuration, and the records of where something was fetched from; also those of a submodule.
+fn may_hold_credentials(file: &Path) -> bool {
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    let mut within = file.ancestors().take_while(|path| !path.ends_with(".git"));
+    let is_log = within.any(|path| path.ends_with("logs/HEAD") || path.ends_with("logs/refs"));
+    is_log || name.starts_with("config") || name.contains("credential") || name == "FETCH_HEAD"
 }
 
 fn without_credentials(text: &str) -> String {
@@ -53,15 +57,16 @@ mod tests {
             [http \"https://h.test/\"]\n\textraHeader = AUTHORIZATION: basic SECRET\n\
             [url \"https://SECRET@h.test/\"]\n[credential]\n\thelper = \"!f() { \\\n echo password=SECRET; }\"\n\
             [github]\n\toauth-token = SECRET\n[user]\n\temail = ann@h.test\n";
-        let files = ["config", "modules/sub/config", "logs/HEAD", "FETCH_HEAD"];
+        let files = ["config", "modules/sub/config", "logs/HEAD", "logs/refs/heads/main", "FETCH_HEAD"];
         let fixture = files.iter().fold(Fixture::new(), |fixture, file| fixture.file(&format!(".git/{file}"), config));
-        let (project, snapshot) = (fixture.file(".git/objects/ab/c", b"\xff://a@"), tempfile::tempdir().unwrap());
+        let object = "modules/logs/objects/ab/c";
+        let (project, snapshot) = (fixture.file(&format!(".git/{object}"), b"\xff://a@"), tempfile::tempdir().unwrap());
         take(project.tree().root(), snapshot.path()).unwrap();
         let read = |file: &str| fs::read(snapshot.path().join(".git").join(file)).unwrap();
         for text in files.map(|file| String::from_utf8(read(file)).unwrap()) {
             assert!(!text.contains("SECRET"), "{text}");
             assert!(text.contains("url = https://h.test/a@b.git") && text.contains("email = ann@h.test"), "{text}");
         }
-        assert_eq!(read("objects/ab/c"), b"\xff://a@");
+        assert_eq!(read(object), b"\xff://a@");
     }
 }

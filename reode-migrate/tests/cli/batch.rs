@@ -20,8 +20,7 @@ fn an_interrupted_batch_of_a_folder_and_a_repository_resumes_where_it_stopped() 
     let site = unique_site();
     site.copy("shop", "north/shop");
     site.copy("shop", "south/shop");
-    let commit = "git init -q && git add . && git -c user.name=a -c user.email=a@b.test commit -qm first";
-    assert!(Command::new("sh").args(["-c", commit]).current_dir(site.path("south/shop")).status().unwrap().success());
+    site.commit("south/shop");
     let batch = || {
         let mut command = site.command("batch --to 17 --out out --jobs 1 north/shop");
         command.arg(format!("file://{}", site.path("south/shop").display()));

@@ -112,15 +112,7 @@ fn the_patch_keeps_line_ends_and_encodings() {
             .contains("<java.version>21</java.version> <!-- The 服务器 JDK. -->")
     );
     assert!(upgraded["catalog/pom.xml"].starts_with(b"\xEF\xBB\xBF<?xml"));
-    assert!(
-        Command::new("git")
-            .args(["apply", "../out/patch.diff"])
-            .current_dir(site.path("by-git"))
-            .output()
-            .unwrap()
-            .status
-            .success()
-    );
+    site.git("by-git", "apply ../out/patch.diff");
     assert_eq!(files(&site.path("by-git")), upgraded);
     site.judged("verify before shop --to 21", "verified");
 }

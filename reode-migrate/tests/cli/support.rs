@@ -77,6 +77,18 @@ impl Site {
         files(&self.path(from)).into_iter().for_each(|(path, bytes)| self.write(&format!("{to}/{path}"), bytes));
     }
 
+    pub fn git(&self, folder: &str, arguments: &str) {
+        let git = Command::new("git").args(arguments.split(' ')).current_dir(self.path(folder)).output();
+        Ran::from(git.unwrap()).assert(0, "");
+    }
+
+    /// Commits all in `folder`, which need not be a repository yet.
+    pub fn commit(&self, folder: &str) {
+        for arguments in ["init", "add .", "-c user.name=a -c user.email=a@b.test commit -m next"] {
+            self.git(folder, arguments);
+        }
+    }
+
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(PROGRAM);
         command.args(arguments.split(' ')).current_dir(self.0.path()).stdout(Stdio::piped()).stderr(Stdio::piped());

@@ -97,6 +97,19 @@ fn the_projects_code_gets_no_key_no_file_and_no_port_of_the_hosts() {
 }
 
 #[test]
+fn a_build_can_ask_git_for_its_origin_and_gets_no_token() {
+    let site = Site::with_tests(
+        r#"@Test public void origin() throws Exception {
+            Process git = new ProcessBuilder("git", "remote", "get-url", "origin").start();
+            assertEquals("https://git.test/shop", new java.util.Scanner(git.getInputStream()).nextLine());
+        }"#,
+    );
+    site.commit("shop");
+    site.git("shop", "remote add origin https://ann:hunter2@git.test/shop");
+    assert_eq!(site.judged("shop --to 17", "verified")["tests"]["passed_after"], 1);
+}
+
+#[test]
 fn with_an_external_boundary_the_report_claims_less() {
     let site = Site::with_tests(PASSES);
     let report = site.judged("shop --to 17 --sandbox external", "verified");

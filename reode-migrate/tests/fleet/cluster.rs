@@ -113,10 +113,9 @@ impl Cluster {
     }
 
     pub fn commit(&self, name: &str) -> String {
-        let folder = self.site.path(&format!("git/{name}"));
-        let commit = "git init -q && git add . && git -c user.name=a -c user.email=a@b.test commit -qm next";
-        assert!(Command::new("sh").args(["-c", commit]).current_dir(&folder).status().unwrap().success());
-        format!("file://{}", folder.display())
+        let folder = format!("git/{name}");
+        self.site.commit(&folder);
+        format!("file://{}", self.site.path(&folder).display())
     }
 
     pub fn json(&self, path: &str) -> Value {
