@@ -4,14 +4,15 @@
 //! [`Job::run`] wherever you like, and [`record`](Table::record) each [`Row`].
 //!
 //! ```
-//! use reode_migrate::{Options, batch};
+//! use reode_migrate::Options;
+//! use reode_migrate::batch::{self, Source};
 //!
 //! # #[tokio::main]
 //! # async fn main() -> Result<(), reode_migrate::Error> {
 //! # let folder = tempfile::tempdir().unwrap();
 //! let mut options = Options::new("21".parse()?);
 //! options.out = Some(folder.path().join("out"));
-//! let table = batch::run(vec!["shops/north".parse()?, "shops/south".parse()?], &options, None).await?;
+//! let table = batch::run(vec![Source::folder("shops/north")?, "shops/south".parse()?], &options, None).await?;
 //! for row in &table.projects {
 //!     println!("{}: {:?}", row.name, row.verdict);
 //! }

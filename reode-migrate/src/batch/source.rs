@@ -37,13 +37,7 @@ impl FromStr for Source {
             let (url, revision) = text.split_once('#').map_or((text, None), |(url, end)| (url, Some(end.to_owned())));
             return Ok(Self::Git { url: url.to_owned(), revision });
         }
-        let path = Path::new(text);
-        // A link keeps the name that the user knows it by.
-        let has_dots = path.components().any(|part| part == Component::ParentDir);
-        let real = path.canonicalize().ok().filter(|_| has_dots);
-        let path = real.map_or_else(|| std::path::absolute(path), Ok).at(path)?;
-        let folder = path.parent().filter(|_| path.ends_with("pom.xml")).unwrap_or(&path);
-        Ok(Self::Folder(folder.components().collect()))
+        Self::folder(text)
     }
 }
 
@@ -83,6 +77,20 @@ fn parts(text: &str, separators: &[char]) -> Vec<String> {
 }
 
 impl Source {
+    /// The project in a folder, or that of a `pom.xml`. The path is made absolute, so that `.` has a name.
+    ///
+    /// # Errors
+    /// When the path is empty or the current folder is gone.
+    pub fn folder(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = path.as_ref();
+        // A link keeps the name that the user knows it by.
+        let has_dots = path.components().any(|part| part == Component::ParentDir);
+        let real = path.canonicalize().ok().filter(|_| has_dots);
+        let path = real.map_or_else(|| std::path::absolute(path), Ok).at(path)?;
+        let folder = path.parent().filter(|_| path.ends_with("pom.xml")).unwrap_or(&path);
+        Ok(Self::Folder(folder.components().collect()))
+    }
+
     /// Its tails, shortest first.
     fn tails(&self) -> Vec<String> {
         let (parts, end) = match self {
