@@ -8,7 +8,7 @@ use reode_judge::Finding;
 
 use super::{CHECK_SKIPPED, SELECTION_NARROWED, Upgrade};
 use crate::error::Error;
-use crate::pom::{Place, Pom};
+use crate::pom::{Argument, Place, Pom, arguments};
 use crate::project::{Module, Project};
 use crate::text::pattern;
 
@@ -81,24 +81,21 @@ fn settings(project: &Project, module: &Module) -> Result<Vec<Setting>, Error> {
         }
     }
     for file in CONFIGS {
-        for (line, text) in
-            (1..).zip(project.text(file)?.as_str().replace("-D ", "-D").replace("--define ", "-D").lines())
-        {
-            for word in text
-                .split_whitespace()
-                .filter(|word| word.starts_with('-'))
-                .map(|word| word.strip_prefix("-D").unwrap_or(word))
-            {
-                let (name, value) = word.split_once('=').unwrap_or((word, "true"));
-                settings.push(Setting {
-                    context: " ".to_owned(),
-                    name: name.to_owned(),
-                    value: value.to_owned(),
-                    file: file.to_owned(),
-                    line,
-                    inherited: false,
-                });
-            }
+        for (line, argument) in arguments(project.text(file)?.as_str()) {
+            let (name, value) = match argument {
+                Argument::Property(name, value) => (name, value),
+                Argument::Other(word) => word.split_once('=').unwrap_or((word, "true")),
+                // It shows in the settings that it makes active.
+                Argument::Profile(..) => continue,
+            };
+            settings.push(Setting {
+                context: " ".to_owned(),
+                name: name.to_owned(),
+                value: value.to_owned(),
+                file: file.to_owned(),
+                line,
+                inherited: false,
+            });
         }
     }
     Ok(settings)

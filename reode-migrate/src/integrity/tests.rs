@@ -287,8 +287,10 @@ fn nothing_may_be_newly_skipped() {
     assert_caught(
         CHECK_SKIPPED,
         ".mvn/maven.config",
-        &[("", "-DskipTests"), ("", "-D maven.test.skip=true"), ("", "-Pfast")],
+        &["-DskipTests", "-D maven.test.skip=true", "-D\nskipTests", "--define=skipTests", "\"-DskipTests\"", "-Pfast"]
+            .map(|config| ("", config)),
     );
+    assert_eq!(violations(&[(".mvn/maven.config", "", "# Never -DskipTests\n-B")]), [""; 0]);
     assert_caught(CHECK_SKIPPED, ".mvn/jvm.config", &[("", "-Xmx1g -DskipTests=true")]);
     let by_property = violations(&[
         ("pom.xml", "<excludes>", "<skip>${quiet}</skip><excludes>"),

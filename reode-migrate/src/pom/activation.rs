@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::env::consts::{ARCH, OS};
 
-use super::Pom;
+use super::{Argument, Pom, arguments};
 use crate::level::{self, Level};
 use crate::tree::{self, Tree};
 use crate::version;
@@ -15,33 +15,34 @@ pub struct Environment {
     pub jdk: Level,
     /// From `-D` in `.mvn/maven.config`.
     pub properties: BTreeMap<String, String>,
-    /// From `-P` in `.mvn/maven.config`.
-    profiles: Vec<String>,
+    /// From `-P` in `.mvn/maven.config`: whether each is turned on or off.
+    profiles: BTreeMap<String, bool>,
 }
 
 impl Environment {
     pub fn new(jdk: Level, maven_config: &str) -> Self {
-        let config = maven_config.replace("-D ", "-D").replace("-P ", "-P");
-        let flags = |flag| config.split_whitespace().filter_map(move |word| word.strip_prefix(flag));
-        let pairs = flags("-D").map(|pair| pair.split_once('=').unwrap_or((pair, "true")));
-        Self {
-            jdk,
-            properties: pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect(),
-            profiles: flags("-P").flat_map(|ids| ids.split(',')).map(str::to_owned).collect(),
+        let (mut properties, mut profiles) = (BTreeMap::new(), BTreeMap::new());
+        for (_, argument) in arguments(maven_config) {
+            match argument {
+                Argument::Property(name, value) => drop(properties.insert(name.to_owned(), value.to_owned())),
+                Argument::Profile(id, is_on) => *profiles.entry(id.to_owned()).or_insert(true) &= is_on,
+                Argument::Other(_) => {}
+            }
         }
+        Self { jdk, properties, profiles }
     }
 
     /// The positions of the active profiles of `pom`. `module` is where files are looked for.
     pub fn active(&self, pom: &Pom, module: Option<(&Tree, &str)>) -> Vec<usize> {
         let profiles = pom.root().all("profiles/profile");
         let matching = |test: &dyn Fn(&Element) -> bool| -> Vec<usize> {
-            profiles.iter().enumerate().filter(|(_, profile)| test(profile)).map(|(at, _)| at).collect()
+            let chosen = |profile: &Element| self.profiles.get(profile.text("id")?).copied();
+            (0..profiles.len()).filter(|&at| chosen(profiles[at]).unwrap_or_else(|| test(profiles[at]))).collect()
         };
         let active = matching(&|profile| {
             let mut conditions = profile.all("activation/*");
             conditions.retain(|condition| condition.name != "activeByDefault");
-            profile.text("id").is_some_and(|id| self.profiles.iter().any(|chosen| chosen == id))
-                || !conditions.is_empty() && conditions.iter().all(|condition| self.holds(condition, module))
+            !conditions.is_empty() && conditions.iter().all(|condition| self.holds(condition, module))
         });
         if active.is_empty() {
             matching(&|profile| profile.text("activation/activeByDefault") == Some("true"))

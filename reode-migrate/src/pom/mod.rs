@@ -1,6 +1,7 @@
 //! POMs: what they mean to Maven, and how to change them.
 
 mod activation;
+mod arguments;
 mod artifact;
 mod catalog;
 mod edit;
@@ -12,6 +13,7 @@ mod resolve;
 mod tests;
 
 pub use activation::accepts_jdk;
+pub use arguments::{Argument, arguments};
 pub use artifact::{Artifact, Pattern};
 pub use catalog::Catalog;
 pub use edit::{Edits, Node};
