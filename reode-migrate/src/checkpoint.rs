@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use crate::digest::{self, hex, sha256};
 use crate::disk::{self, lock, remove_folder};
 use crate::error::{At, Error};
 use crate::options::Options;
@@ -38,7 +39,7 @@ impl Inputs {
             if kind.is_file() {
                 let (mut file, facts) = (File::open(path).at(path)?, fs::metadata(path).at(path)?);
                 files.update(format!("\0{} {}\0", facts.len(), facts.permissions().mode() & 0o100));
-                std::io::copy(&mut file, &mut files).at(path)?;
+                files.update(digest::of::<Sha256>(&mut file).at(path)?);
             } else {
                 files.update(format!("\0{:?}\0", fs::read_link(path).ok()));
             }
@@ -51,12 +52,12 @@ impl Inputs {
             options: format!(
                 "{target} {from:?} {settings} {allowed_hosts:?} {isolation} {timeout:?} {jakarta} {openrewrite} {recipes:?} {models:?} {out:?}"
             ),
-            project: format!("{:x}", files.finalize()),
+            project: hex(&files.finalize()),
         })
     }
 
     pub fn digest(&self) -> String {
-        format!("{:x}", Sha256::digest([&*self.version, &self.options, &self.project].join("\0")))
+        sha256([&*self.version, &self.options, &self.project].join("\0"))
     }
 }
 
@@ -82,7 +83,7 @@ impl RunFolder {
     pub fn create(cache: &Path, project: &Path) -> Result<Self, Error> {
         let runs = cache.join("runs");
         fs::create_dir_all(&runs).at(&runs)?;
-        let prefix = format!("{:.16x}-", Sha256::digest(project.as_os_str().as_encoded_bytes()));
+        let prefix = format!("{:.16}-", sha256(project.as_os_str().as_encoded_bytes()));
         let folder = tempfile::Builder::new()
             .prefix("new-")
             .permissions(Permissions::from_mode(0o700))

@@ -40,6 +40,7 @@ pub mod batch;
 mod checkpoint;
 mod coverage;
 mod database;
+mod digest;
 mod disk;
 mod error;
 #[cfg(feature = "temporal")]

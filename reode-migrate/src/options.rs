@@ -3,10 +3,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use reode_tools::Isolation;
-use sha2::{Digest, Sha256};
 use tokio::runtime::{Handle, RuntimeFlavor};
 use tokio_util::sync::CancellationToken;
 
+use crate::digest::sha256;
 use crate::model_fix::Models;
 use crate::{Budget, Error, Progress, Recipe, Roles, Target};
 
@@ -93,7 +93,6 @@ impl Options {
 
     /// Changes whenever the settings in force do.
     pub(crate) fn settings_digest(&self) -> String {
-        let bytes = self.settings_file().and_then(|file| std::fs::read(file).ok()).unwrap_or_default();
-        format!("{:x}", Sha256::digest(bytes))
+        sha256(self.settings_file().and_then(|file| std::fs::read(file).ok()).unwrap_or_default())
     }
 }

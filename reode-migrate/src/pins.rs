@@ -107,8 +107,8 @@ fn release_for(project: &Project, plugin: &Artifact) -> Result<Option<String>, E
 /// The Java level of the first class in an artifact's jar; 0 if it has none.
 fn compiled_for(catalog: &Catalog, artifact: &Artifact) -> Result<Level, Error> {
     let Some(mut jar) = catalog.jar(artifact)? else { return Ok(0) };
-    let is_class = |name: &&str| name.ends_with(".class") && !name.contains('-');
-    let name = jar.file_names().find(is_class).unwrap_or_default().to_owned();
+    let class = jar.file_names().flatten().find(|name| name.ends_with(".class") && !name.contains('-'));
+    let name = class.unwrap_or_default().into_owned();
     Ok(jar.by_name(&name).ok().and_then(|class| level::of_class(class).ok()).unwrap_or(0))
 }
 

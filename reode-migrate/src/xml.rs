@@ -47,9 +47,9 @@ impl Document {
         };
         let encoding = match declared {
             None => UTF_8,
-            Some(label) => Encoding::for_label(&label).ok_or_else(|| XmlError {
+            Some(label) => Encoding::for_label(label.as_bytes()).ok_or_else(|| XmlError {
                 line: 1,
-                cause: format!("the declared encoding `{}` is unknown", label.escape_ascii()),
+                cause: format!("the declared encoding `{}` is unknown", label.escape_default()),
             })?,
         };
         let text = Text::decode(bytes, encoding);
@@ -115,12 +115,12 @@ pub fn ends_in_comment(source: &str) -> bool {
 /// Adds the text that `content` stands for.
 pub fn append_text(value: &mut String, content: &Event) {
     match content {
-        Event::Text(text) => value.push_str(&String::from_utf8_lossy(text)),
-        Event::CData(text) => value.push_str(&String::from_utf8_lossy(text)),
+        Event::Text(text) => value.push_str(text),
+        Event::CData(text) => value.push_str(text),
         // Maven also accepts HTML's entities. They occur in people's names, which nothing here reads.
         Event::GeneralRef(entity) => match entity.resolve_char_ref() {
             Ok(Some(character)) => value.push(character),
-            _ => value.extend(resolve_predefined_entity(&String::from_utf8_lossy(entity))),
+            _ => value.extend(resolve_predefined_entity(entity)),
         },
         _ => {}
     }
@@ -128,7 +128,7 @@ pub fn append_text(value: &mut String, content: &Event) {
 
 impl Element {
     fn new(tag: &BytesStart, span: Range<usize>) -> Self {
-        Self { name: String::from_utf8_lossy(tag.local_name().as_ref()).into_owned(), span, ..Self::default() }
+        Self { name: tag.local_name().as_ref().to_owned(), span, ..Self::default() }
     }
 
     /// Every element at a path such as `build/plugins/plugin`. `*` stands for any name.

@@ -10,7 +10,7 @@ use std::{
     sync::Arc,
 };
 
-use walkdir::WalkDir;
+use walkdir::{WalkDir, os::unix::PermissionsExt as _};
 
 use super::Edit;
 

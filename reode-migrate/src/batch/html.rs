@@ -1,6 +1,6 @@
 //! A batch's table as one page, which links to each project's report.
 
-use maud::{Markup, html};
+use maud::{Html, html};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::{Row, Table};
@@ -43,7 +43,7 @@ pub fn page(table: &Table) -> String {
     report::document(&title, &body)
 }
 
-fn name(row: &Row) -> Markup {
+fn name(row: &Row) -> Html {
     let folder: String =
         row.name.split('/').map(|part| format!("{}/", utf8_percent_encode(part, NON_ALPHANUMERIC))).collect();
     html! { @if row.verdict.is_some() { a href={ (folder) "report.html" } { (row.name) } } @else { (row.name) } }

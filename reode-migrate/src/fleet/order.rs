@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use reode_tools::Isolation;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use super::Machine;
 use super::store::Place;
 use crate::batch::{Job, Source};
+use crate::digest::sha256;
 use crate::{Budget, Error, Limit, Options, Roles, Target, Usd};
 
 /// The version of an order and of the parcel that answers it.
@@ -103,7 +103,7 @@ impl Order {
     /// Stays the same while the batch, the project and the settings do.
     pub fn key(&self) -> String {
         let json = serde_json::json!([self.version, self.job, self.place, self.settings]);
-        format!("{:.32x}", Sha256::digest(json.to_string()))
+        format!("{:.32}", sha256(json.to_string()))
     }
 
     /// The options for a batch in `out` on `machine`.

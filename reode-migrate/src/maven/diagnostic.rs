@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
+use crate::digest::sha256;
 use crate::text::pattern;
 
 /// The kinds of [`Diagnostic`].
@@ -106,8 +106,7 @@ pub fn normalise(message: &str) -> String {
 /// Names a set of failures, whatever their order, paths, times and line numbers.
 pub fn fingerprint(diagnostics: &[Diagnostic]) -> String {
     let causes: BTreeSet<_> = diagnostics.iter().map(|d| format!("{:?} {}\n", d.kind, normalise(&d.message))).collect();
-    let digest = causes.iter().fold(Sha256::new(), Digest::chain_update).finalize();
-    format!("{digest:x}")[..16].to_owned()
+    format!("{:.16}", sha256(String::from_iter(causes)))
 }
 
 #[cfg(test)]

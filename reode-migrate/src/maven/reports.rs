@@ -4,6 +4,8 @@ use std::fs::File;
 use std::io::BufReader;
 use std::path::Path;
 
+use encoding_rs::UTF_8;
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use quick_xml::Reader;
 use quick_xml::events::{BytesStart, Event};
 use serde::{Deserialize, Serialize};
@@ -44,14 +46,16 @@ impl TestResult {
 /// Reads one report as a stream, because it holds all that the tests printed. A report that breaks off, as when a
 /// JVM dies, gives the tests that it completes.
 pub fn read(file: &Path, module: &str) -> Result<Vec<TestResult>, Error> {
-    let mut reader = Reader::from_reader(BufReader::new(File::open(file).at(file)?));
+    // Tests print bytes that are not UTF-8, at which the parser would stop.
+    let text = DecodeReaderBytesBuilder::new().encoding(Some(UTF_8)).build(File::open(file).at(file)?);
+    let mut reader = Reader::from_reader(BufReader::new(text));
     reader.config_mut().expand_empty_elements = true;
     let (mut results, mut buffer, mut suite) = (Vec::new(), Vec::new(), String::new());
     let (mut test, mut in_failure) = (None::<TestResult>, false);
     loop {
         match (reader.read_event_into(&mut buffer), &mut test) {
-            (Ok(Event::Start(tag)), None) if tag.name().as_ref() == b"testsuite" => suite = attribute(&tag, "name"),
-            (Ok(Event::Start(tag)), None) if tag.name().as_ref() == b"testcase" => {
+            (Ok(Event::Start(tag)), None) if tag.name().as_ref() == "testsuite" => suite = attribute(&tag, "name"),
+            (Ok(Event::Start(tag)), None) if tag.name().as_ref() == "testcase" => {
                 let (module, name) = (module.to_owned(), attribute(&tag, "name"));
                 // With an old vintage engine, Surefire writes the method in the place of the class.
                 let class = Some(attribute(&tag, "classname"))
@@ -62,12 +66,12 @@ pub fn read(file: &Path, module: &str) -> Result<Vec<TestResult>, Error> {
                 test = Some(TestResult { module, class, name, outcome, trace, milliseconds });
             }
             (Ok(Event::Start(tag)), Some(test)) => match tag.name().as_ref() {
-                b"failure" | b"error" => (test.outcome, in_failure) = (TestOutcome::Failed, true),
+                "failure" | "error" => (test.outcome, in_failure) = (TestOutcome::Failed, true),
                 // TestNG skips a test whose set-up failed, and says why.
-                b"skipped" => (test.outcome, in_failure) = (TestOutcome::Skipped, true),
+                "skipped" => (test.outcome, in_failure) = (TestOutcome::Skipped, true),
                 _ => {}
             },
-            (Ok(Event::End(tag)), _) if tag.name().as_ref() == b"testcase" => {
+            (Ok(Event::End(tag)), _) if tag.name().as_ref() == "testcase" => {
                 results.extend(test.take().map(|test| TestResult { trace: abridge(test.trace.trim()), ..test }));
             }
             (Ok(Event::End(_)), _) => in_failure = false,
@@ -81,7 +85,6 @@ pub fn read(file: &Path, module: &str) -> Result<Vec<TestResult>, Error> {
 
 fn attribute(tag: &BytesStart, name: &str) -> String {
     let raw = tag.try_get_attribute(name).ok().flatten().map(|attribute| attribute.value).unwrap_or_default();
-    let raw = String::from_utf8_lossy(&raw);
     // A test's name can hold characters that XML does not allow.
     quick_xml::escape::unescape(&raw).map_or_else(|_| raw.to_string(), |value| value.into_owned())
 }
@@ -126,6 +129,15 @@ pub(super) mod tests {
                 assert!(lost(&tests, &tests).is_empty());
             },
         );
+    }
+
+    #[test]
+    fn bytes_that_are_not_utf_8_lose_no_test() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let cases = b"<testcase name='caf\xE9'><system-out>\xC4\xE3</system-out></testcase><testcase name='b'/>";
+        std::fs::write(&file, cases).unwrap();
+        let names: Vec<_> = read(file.path(), "pom.xml").unwrap().into_iter().map(|test| test.name).collect();
+        assert_eq!(names, ["caf\u{FFFD}", "b"]);
     }
 
     #[test]

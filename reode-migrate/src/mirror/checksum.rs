@@ -1,25 +1,14 @@
-//! Digests, and the ways in which repositories publish them.
-
-use std::io::{self, Read, Write};
+//! The ways in which repositories publish digests.
 
 use reqwest::header::HeaderMap;
-use sha2::{Digest, Sha256};
+
+use crate::digest::sha256;
 
 pub const SHA1_HEADER: &str = "x-checksum-sha1";
 
-pub fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
-}
-
-pub fn digest<D: Digest + Write>(reader: &mut dyn Read) -> io::Result<String> {
-    let mut hasher = D::new();
-    io::copy(reader, &mut hasher)?;
-    Ok(hex(&hasher.finalize()))
-}
-
 /// A file name that stands for `text`.
 pub fn fingerprint(text: &str) -> String {
-    hex(&Sha256::digest(text)[..16])
+    format!("{:.32}", sha256(text))
 }
 
 /// The SHA-1 in a checksum file, which may also hold the file's name, before or after it.

@@ -16,6 +16,7 @@ use super::error::Fault;
 use super::network::{Network, next_chunk, read_start};
 use super::path::RepositoryPath;
 use super::{MirrorError, blocking, checksum, metadata};
+use crate::digest::hex;
 
 const MAX_ARTIFACT: u64 = 4 << 30;
 const MAX_METADATA: u64 = 2 << 20;
@@ -98,7 +99,7 @@ impl Download<'_> {
         let headers = response.headers();
         Ok(Some(Received {
             file,
-            sha1: checksum::hex(&hasher.finalize()),
+            sha1: hex(&hasher.finalize()),
             sha1_header: checksum::sha1_header(headers),
             is_web_page: headers.get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"text/html")),
         }))

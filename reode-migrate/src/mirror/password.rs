@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use aes::cipher::block_padding::Pkcs7;
-use aes::cipher::{BlockDecryptMut, KeyIvInit};
+use aes::cipher::{BlockModeDecrypt, KeyIvInit};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use sha2::{Digest, Sha256};
 
@@ -35,5 +35,5 @@ pub fn decrypt(ciphertext: &str, passphrase: &str) -> Option<String> {
     let length = rest.len().checked_sub(usize::from(*filler))?;
     let secret = Sha256::new().chain_update(passphrase).chain_update(salt).finalize();
     let cipher = cbc::Decryptor::<aes::Aes128>::new_from_slices(&secret[..16], &secret[16..]).ok()?;
-    String::from_utf8(cipher.decrypt_padded_mut::<Pkcs7>(&mut rest[..length]).ok()?.to_vec()).ok()
+    String::from_utf8(cipher.decrypt_padded::<Pkcs7>(&mut rest[..length]).ok()?.to_vec()).ok()
 }

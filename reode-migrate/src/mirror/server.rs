@@ -23,10 +23,11 @@ use sha2::{Sha256, Sha512};
 use tokio::net::TcpStream;
 use tokio_util::io::ReaderStream;
 
-use super::checksum::{SHA1_HEADER, digest, fingerprint, hex};
+use super::checksum::{SHA1_HEADER, fingerprint};
 use super::path::RepositoryPath;
 use super::resolver::Resolver;
 use super::{MirrorError, blocking};
+use crate::digest::{self, hex};
 use crate::loopback::Listener;
 
 const MAX_CONNECTIONS: usize = 128;
@@ -77,9 +78,9 @@ async fn answer(request: Request<Incoming>, resolver: &Resolver, token: &str) ->
         return Ok(text(StatusCode::METHOD_NOT_ALLOWED, String::new()));
     }
     let (target, algorithm): (_, Option<Algorithm>) = match target.rsplit_once('.') {
-        Some((file, "sha1")) => (file, Some(digest::<Sha1>)),
-        Some((file, "sha256")) => (file, Some(digest::<Sha256>)),
-        Some((file, "sha512")) => (file, Some(digest::<Sha512>)),
+        Some((file, "sha1")) => (file, Some(digest::of::<Sha1>)),
+        Some((file, "sha256")) => (file, Some(digest::of::<Sha256>)),
+        Some((file, "sha512")) => (file, Some(digest::of::<Sha512>)),
         // Maven asks for MD5 only where there is no SHA-1, which is to say no file.
         Some((_, "md5")) => return Ok(not_found()),
         _ => (target, None),
@@ -95,7 +96,7 @@ fn serve(path: &Path, algorithm: Option<Algorithm>) -> io::Result<Response> {
     if let Some(algorithm) = algorithm {
         return Ok(text(StatusCode::OK, algorithm(&mut file)?));
     }
-    let sha1 = digest::<Sha1>(&mut file)?;
+    let sha1 = digest::of::<Sha1>(&mut file)?;
     let length = file.stream_position()?;
     file.rewind()?;
     let chunks = ReaderStream::with_capacity(tokio::fs::File::from_std(file), 64 << 10).map_ok(Frame::data);

@@ -8,6 +8,7 @@ use sha2::{Digest, Sha256};
 
 use super::baseline::Baseline;
 use super::session::Session;
+use crate::digest::hex;
 use crate::error::{At, Error};
 use crate::level::Level;
 use crate::{disk, tree};
@@ -47,7 +48,7 @@ impl Session {
             key.update(file.strip_prefix(&git).unwrap_or(&file).as_os_str().as_encoded_bytes());
             key.update(fs::read(file).unwrap_or_default());
         }
-        Ok(Some(Shelf(reode_tools::cache_dir()?.join(FOLDER).join(format!("{:x}.json", key.finalize())))))
+        Ok(Some(Shelf(reode_tools::cache_dir()?.join(FOLDER).join(hex(&key.finalize()) + ".json"))))
     }
 }
 

@@ -69,7 +69,7 @@ impl Catalog {
         let names = || {
             Ok(self
                 .jar(artifact)?
-                .map(|jar| jar.file_names().filter(|name| !name.contains('$')).map(str::to_owned).collect()))
+                .map(|jar| jar.file_names().flatten().filter(|name| !name.contains('$')).map(String::from).collect()))
         };
         Ok(self.jars.get(artifact.clone(), names)?.unwrap_or_default())
     }

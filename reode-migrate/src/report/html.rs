@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{DOCTYPE, Html, html};
 
 use super::wording::dollars;
 use super::{Attempt, BuildSummary, Report};
@@ -42,7 +42,7 @@ pub fn page(report: &Report, diff: &str) -> String {
 }
 
 /// A page in the reports' style, which may load nothing.
-pub fn document(title: &str, body: &Markup) -> String {
+pub fn document(title: &str, body: &Html) -> String {
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -51,7 +51,7 @@ pub fn document(title: &str, body: &Markup) -> String {
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
                 title { (title) }
-                style { (PreEscaped(include_str!("style.css"))) }
+                style { (Html::from_already_escaped_const(include_str!("style.css"))) }
             }
             body { (body) }
         }
@@ -59,7 +59,7 @@ pub fn document(title: &str, body: &Markup) -> String {
     page.into_string()
 }
 
-fn list<T: Display>(items: &[T]) -> Markup {
+fn list<T: Display>(items: &[T]) -> Html {
     html! {
         ul {
             @for item in items.iter().take(SHOWN) { li { (item) } }
@@ -68,11 +68,11 @@ fn list<T: Display>(items: &[T]) -> Markup {
     }
 }
 
-fn section<T: Display>(title: &str, items: &[T]) -> Markup {
+fn section<T: Display>(title: &str, items: &[T]) -> Html {
     html! { @if !items.is_empty() { h2 { (title) } (list(items)) } }
 }
 
-fn scorecard(report: &Report) -> Markup {
+fn scorecard(report: &Report) -> Html {
     let Report { build, tests, classes, patch, .. } = report;
     let on_target = classes.get(&report.to.level()).copied().unwrap_or_default();
     let all: usize = classes.values().sum();
@@ -92,7 +92,7 @@ fn scorecard(report: &Report) -> Markup {
     html! { dl { @for (name, value, good) in cards { div { dt { (name) } dd.good[good == Some(true)].bad[good == Some(false)] { (value) } } } } }
 }
 
-fn problems(report: &Report) -> Markup {
+fn problems(report: &Report) -> Html {
     html! {
         @if !report.problems.is_empty() {
             h2 { "What is left" }
@@ -104,7 +104,7 @@ fn problems(report: &Report) -> Markup {
     }
 }
 
-fn changes(report: &Report) -> Markup {
+fn changes(report: &Report) -> Html {
     html! {
         @if !report.changes.is_empty() {
             h2 { "Changes" }
@@ -125,7 +125,7 @@ fn changes(report: &Report) -> Markup {
     }
 }
 
-fn tests(Report { tests, baseline, build, databases, coverage, .. }: &Report) -> Markup {
+fn tests(Report { tests, baseline, build, databases, coverage, .. }: &Report) -> Html {
     html! {
         h2 { "Tests" }
         table {
@@ -144,7 +144,7 @@ fn tests(Report { tests, baseline, build, databases, coverage, .. }: &Report) ->
     }
 }
 
-fn startup(report: &Report) -> Markup {
+fn startup(report: &Report) -> Html {
     let starts = |start: &Start| if start.started { "starts" } else { "does not start" };
     html! {
         @if !report.startup.is_empty() { h2 { "Start-up check" } }
@@ -160,7 +160,7 @@ fn startup(report: &Report) -> Markup {
     }
 }
 
-fn timeline(report: &Report) -> Markup {
+fn timeline(report: &Report) -> Html {
     let build = |build: &BuildSummary| html! { td.short { a href=(build.log) { "JDK " (build.jdk) } ", " (format!("{:.0} s", build.seconds)) } };
     html! {
         h2 { "Timeline" }
@@ -187,7 +187,7 @@ fn timeline(report: &Report) -> Markup {
     }
 }
 
-fn by_model(attempt: &Attempt) -> Markup {
+fn by_model(attempt: &Attempt) -> Html {
     html! {
         @if let Some(model) = &attempt.model {
             code { (model) } ", cost " (dollars(attempt.cost_usd))
@@ -201,12 +201,12 @@ fn by_model(attempt: &Attempt) -> Markup {
     }
 }
 
-fn hunks<'a>(lines: impl Iterator<Item = &'a str>) -> Markup {
+fn hunks<'a>(lines: impl Iterator<Item = &'a str>) -> Html {
     html! { pre { @for line in lines { span.good[line.starts_with('+')].bad[line.starts_with('-')].quiet[line.starts_with('@')] { (line) } } } }
 }
 
-fn readiness(Report { readiness, .. }: &Report) -> Markup {
-    fn row<T: Display>(name: &str, items: &[T]) -> Markup {
+fn readiness(Report { readiness, .. }: &Report) -> Html {
+    fn row<T: Display>(name: &str, items: &[T]) -> Html {
         html! { tr { td { (name) } td { @if items.is_empty() { "none" } @else { (list(items)) } } } }
     }
     html! {
@@ -223,7 +223,7 @@ fn readiness(Report { readiness, .. }: &Report) -> Markup {
     }
 }
 
-fn patch(diff: &str) -> Markup {
+fn patch(diff: &str) -> Html {
     let lines: Vec<_> = diff.lines().take(DIFF_LINES).collect();
     let starts: Vec<_> = (0..lines.len()).filter(|&at| matches!(lines[at..], [old, new, hunk, ..] if old.starts_with("--- ") && new.starts_with("+++ ") && hunk.starts_with("@@"))).collect();
     let files = starts

@@ -127,6 +127,6 @@ fn holds_boot(file: &Path) -> bool {
     archive.is_some_and(|archive| {
         ["org/springframework/boot/loader/", "lib/spring-boot-"]
             .iter()
-            .all(|part| archive.file_names().any(|name| name.contains(part)))
+            .all(|part| archive.file_names().flatten().any(|name| name.contains(part)))
     })
 }

@@ -7,7 +7,7 @@ use std::{
     sync::LazyLock,
 };
 
-use minijinja::{Environment, ErrorKind, UndefinedBehavior, value::ValueKind};
+use minijinja::{Environment, ErrorKind, UndefinedBehavior, syntax::SyntaxConfig, value::ValueKind};
 use regex::Regex;
 use reode_tools::normalize_key;
 use serde_json::Value;
@@ -34,7 +34,7 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"(?s){STRING}
 static JINJA: LazyLock<Environment<'static>> = LazyLock::new(|| {
     let mut jinja = Environment::new();
     jinja.set_undefined_behavior(UndefinedBehavior::Strict);
-    jinja.set_keep_trailing_newline(true);
+    jinja.set_syntax(SyntaxConfig::builder().keep_trailing_newline(true).build().unwrap_or_default());
     jinja.set_formatter(|out, _, value| Ok(out.write_str(&text::of(data(value)?))?));
     jinja.add_filter("key", |value: minijinja::Value| key(&value));
     jinja.add_filter("without", |items: Vec<minijinja::Value>, others: Vec<minijinja::Value>| {

@@ -1,5 +1,6 @@
 //! Branches by rule.
 
+use minijinja::value::Serde;
 use reode_graph::BoxError;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -67,7 +68,7 @@ fn check(check: &mut Check<'_>) {
 }
 
 async fn route(RouterSettings { routes }: RouterSettings, call: Call) -> Result<Outputs, BoxError> {
-    let (input, variables) = (call.input::<Value>("input")?, minijinja::Value::from_serialize(&call.data));
+    let (input, variables) = (call.input::<Value>("input")?, Serde(&call.data).into());
     for route in &routes {
         let holds = match route {
             Route::Named(name) => key(name) == key(&text::of(input.clone())),

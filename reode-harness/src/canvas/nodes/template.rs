@@ -1,5 +1,6 @@
 //! Values by rule.
 
+use minijinja::value::Serde;
 use reode_graph::BoxError;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -26,7 +27,7 @@ pub(super) fn template() -> NodeType {
 }
 
 async fn build(TemplateSettings { template }: TemplateSettings, call: Call) -> Result<Outputs, BoxError> {
-    let value = fill(&template, &minijinja::Value::from_serialize(&call.data))?;
+    let value = fill(&template, &Serde(&call.data).into())?;
     Ok(Outputs::new().data("text", text::of(value.clone())).data("value", value))
 }
 

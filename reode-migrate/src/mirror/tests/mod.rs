@@ -18,7 +18,8 @@ use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 
-use super::{Mirror, MirrorConfig, Repository, cache, checksum};
+use super::{Mirror, MirrorConfig, Repository, cache};
+use crate::digest::hex;
 
 const JAR: &str = "g/a/1/a-1.jar";
 const OTHER_JAR: &str = "g/a/2/a-2.jar";
@@ -49,7 +50,7 @@ fn redirect(url: &str) -> String {
 }
 
 fn sha1(body: &str) -> String {
-    checksum::hex(&Sha1::digest(body))
+    hex(&Sha1::digest(body))
 }
 
 impl Site {
