@@ -93,7 +93,7 @@ impl Maven {
             return Err(unmeasured(&failure.to_string()));
         }
 
-        let stage = self.stage(project, &built.scratch, &[], &readable).await?;
+        let stage = self.stage(project, &built.scratch, &Conditions::default(), &readable).await?;
         let mut lines = Lines::default();
         // One at a time, since two modules may have a class of the same name.
         for module in project.built().filter(|module| module.has_code()) {

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Maven, Order};
+use super::{Conditions, Maven, Order};
 use crate::error::Error;
 use crate::pom::{Artifact, Library};
 use crate::project::{Project, Reported};
@@ -20,11 +20,18 @@ const GOALS: [&str; 2] = [
 impl Maven {
     /// What Maven can tell. A module that it cannot resolve is left out; the baseline then says why.
     pub async fn inspect(&self, project: &Project, workspace: &Workspace) -> Result<Reported, Error> {
-        let scratch = workspace.scratch(project.tree())?;
-        let arguments = ["--fail-never", GOALS[0], GOALS[1]].map(str::to_owned).into();
-        let log = self.run(project, &scratch, &Order { arguments, ..Order::default() }).await?.log;
-        workspace.write_log("analysis.log", &log)?;
-        Ok(parse(&log))
+        let ask = async |conditions: Conditions| {
+            let scratch = workspace.scratch(project.tree())?;
+            let arguments = ["--fail-never", GOALS[0], GOALS[1]].map(str::to_owned).into();
+            let log = self.run(project, &scratch, &Order { arguments, ..Order::new(&conditions) }).await?.log;
+            workspace.write_log("analysis.log", &log).map(|()| parse(&log))
+        };
+        match ask(Conditions::default()).await? {
+            nothing if nothing.is_empty() && self.is_current => {
+                ask(Conditions { older_maven: true, ..Conditions::default() }).await
+            }
+            reported => Ok(reported),
+        }
     }
 }
 

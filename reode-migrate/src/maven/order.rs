@@ -14,6 +14,9 @@ pub struct Conditions {
     pub databases: Vec<Database>,
     /// Goals that may fail, because they already do, after the tests.
     pub failing_goals: Vec<Goal>,
+    /// Whether it does better on Maven 3.9 than on the machine's 3.10.
+    #[serde(default)]
+    pub older_maven: bool,
 }
 
 pub struct Order {

@@ -16,7 +16,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::toolchain::{self, Tool};
 use super::tuning::{LOCAL_REPOSITORY, jvm_flags, misses_local_file, reads_local_repository};
-use super::{Diagnostic, Order, joined, log};
+use super::{Conditions, Diagnostic, Order, joined, log};
 use crate::error::{At, Error};
 use crate::level::Level;
 use crate::mirror::{Mirror, MirrorConfig, Repository};
@@ -27,7 +27,9 @@ use crate::project::Project;
 use crate::workspace::Scratch;
 
 pub struct Maven {
-    pub(super) maven: Tool,
+    maven: Tool,
+    /// Whether that is 3.10, which leaves an older one to try.
+    pub is_current: bool,
     pub(super) mirror: Arc<Mirror>,
     pub(super) options: Options,
     /// Whether a build has looked in the local repository for a file that Maven had read from the shared cache.
@@ -36,7 +38,10 @@ pub struct Maven {
 
 impl Maven {
     pub async fn start(options: &Options, cache: &Path) -> Result<Self, Error> {
-        let maven = toolchain::maven(options.progress.bars()).await?;
+        let (maven, is_current) = match toolchain::maven().await {
+            Some(maven) => (maven, true),
+            None => (toolchain::older_maven(options.progress.bars()).await?, false),
+        };
         let config = MirrorConfig {
             cache: cache.join("maven"),
             maven_home: maven.home.clone(),
@@ -44,7 +49,7 @@ impl Maven {
             allowed_hosts: options.allowed_hosts.clone(),
         };
         let mirror = Arc::new(Mirror::start(config).await?);
-        Ok(Self { maven, mirror, options: options.clone(), needs_own_files: AtomicBool::new(false) })
+        Ok(Self { maven, is_current, mirror, options: options.clone(), needs_own_files: AtomicBool::new(false) })
     }
 
     /// A catalog that reads through the mirror, and so fills the cache that the builds use.
@@ -93,6 +98,15 @@ impl Maven {
         cancel.run_until_cancelled(toolchain::jdk(level, progress.bars())).await.ok_or(Error::Cancelled)?
     }
 
+    /// The installation that builds run on under `conditions`.
+    pub(super) async fn installation(&self, conditions: &Conditions) -> Result<Tool, Error> {
+        if !conditions.older_maven {
+            return Ok(self.maven.clone());
+        }
+        let Options { cancel, progress, .. } = &self.options;
+        cancel.run_until_cancelled(toolchain::older_maven(progress.bars())).await.ok_or(Error::Cancelled)?
+    }
+
     /// What a sandbox must see to read those of `files` that are in the mirror's cache.
     pub fn mounts_for<'a>(&self, files: impl IntoIterator<Item = &'a PathBuf>) -> Vec<PathBuf> {
         let folders = self.mirror.cache_dirs();
@@ -125,7 +139,7 @@ impl Maven {
         let Options { timeout, cancel, progress, .. } = &self.options;
         cached.retain(|folder| !folder.to_string_lossy().contains(','));
         let readable = [&order.readable[..], &cached].concat();
-        let stage = self.stage(project, scratch, &order.conditions.databases, &readable).await?;
+        let stage = self.stage(project, scratch, &order.conditions, &readable).await?;
 
         let settings = scratch.home.join("settings.xml");
         fs::write(&settings, self.mirror.settings_xml()).at(&settings)?;
@@ -135,7 +149,7 @@ impl Maven {
             test_jvm.flat_map(|flags| ["surefire", "failsafe"].map(|it| format!("-Dmaven.{it}.debug={flags}")));
         let (stop, printed) = (cancel.child_token(), Arc::new(Notify::new()));
         let command = stage
-            .command(self.maven.home.join("bin/mvn"))
+            .command(stage.maven_home.join("bin/mvn"))
             .args(["--batch-mode", "--errors", "--no-transfer-progress", "-Dstyle.color=never"])
             .args([OsString::from("--settings"), settings.clone().into(), "--global-settings".into(), settings.into()])
             .arg(joined("-Dmaven.repo.local=", &[scratch.home.join(LOCAL_REPOSITORY)], ""))

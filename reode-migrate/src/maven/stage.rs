@@ -10,8 +10,8 @@ use futures::future::{join_all, try_join_all};
 use reode_tools::{Bash, Command, Guarantee, Output, Sandbox, SandboxBuilder};
 use tokio_util::sync::CancellationToken;
 
-use super::Maven;
-use crate::database::{Database, Server};
+use super::{Conditions, Maven};
+use crate::database::Server;
 use crate::error::{At, Error};
 use crate::hosts::Grants;
 use crate::project::Project;
@@ -21,6 +21,7 @@ use crate::workspace::Scratch;
 const LOG_LIMIT: usize = 8 << 20;
 
 pub struct Stage {
+    pub(super) maven_home: PathBuf,
     sandbox: Sandbox,
     variables: Vec<(&'static str, OsString)>,
     cancel: CancellationToken,
@@ -29,23 +30,24 @@ pub struct Stage {
 }
 
 impl Maven {
-    /// `scratch` is a copy of `project`, whose JDK it gets. Each of `databases` gets a new server.
+    /// `scratch` is a copy of `project`, whose JDK it gets. Each database of `conditions` gets a new server.
     pub async fn stage(
         &self,
         project: &Project,
         scratch: &Scratch,
-        databases: &[Database],
+        conditions: &Conditions,
         readable: &[PathBuf],
     ) -> Result<Stage, Error> {
         let (options, jdk) = (&self.options, self.jdk(project.reactor.jdk()).await?);
+        let (maven, databases) = (self.installation(conditions).await?, &conditions.databases);
         let grants = Grants::open(options).await?;
         let servers = try_join_all(databases.iter().map(|database| Server::start(*database, project, options))).await?;
 
         let sandbox = Sandbox::builder(&scratch.project).isolation(options.isolation).home(&scratch.home);
-        let readable = readable.iter().chain(&jdk.mounts).chain(&self.maven.mounts).chain([&scratch.tools]);
+        let readable = readable.iter().chain(&jdk.mounts).chain(&maven.mounts).chain([&scratch.tools]);
         let sandbox = readable.fold(sandbox, SandboxBuilder::read_only);
         // It can hold passwords.
-        let global_settings = Some(self.maven.home.join("conf/settings.xml")).filter(|file| file.is_file());
+        let global_settings = Some(maven.home.join("conf/settings.xml")).filter(|file| file.is_file());
         let sandbox = global_settings.into_iter().fold(sandbox, SandboxBuilder::hide);
         let mirror = self.mirror.address();
         let served = databases.iter().zip(&servers).map(|(database, server)| (database.port, server.address));
@@ -53,7 +55,7 @@ impl Maven {
         let sandbox = ports.fold(sandbox, |sandbox, (inside, host)| sandbox.map_port(inside, host));
         let sandbox = sandbox.progress(options.progress.bars().clone()).build().await?;
 
-        let path = [&jdk.home, &self.maven.home, Path::new("/usr/local"), Path::new("/usr"), Path::new("/")]
+        let path = [&jdk.home, &maven.home, Path::new("/usr/local"), Path::new("/usr"), Path::new("/")]
             .map(|home| home.join("bin"));
         let mut variables = vec![("JAVA_HOME", jdk.home.into()), ("PATH", joined("", &path, ":"))];
         variables.extend(grants.variables().into_iter().map(|(name, value)| (name, value.into())));
@@ -63,11 +65,16 @@ impl Maven {
         let for_jvms = [cfg!(target_os = "macos").then_some(for_seatbelt), grants.jvm_options()];
         let for_jvms: Vec<_> = for_jvms.into_iter().flatten().collect();
         variables.extend((!for_jvms.is_empty()).then(|| ("JAVA_TOOL_OPTIONS", for_jvms.join(" ").into())));
-        Ok(Stage { sandbox, variables, cancel: options.cancel.clone(), grants, servers })
+        Ok(Stage { maven_home: maven.home, sandbox, variables, cancel: options.cancel.clone(), grants, servers })
     }
 
     /// A stage for a shell, in which `mvn` finds the mirror.
-    pub async fn shell_stage(&self, project: &Project, scratch: &Scratch) -> Result<Stage, Error> {
+    pub async fn shell_stage(
+        &self,
+        project: &Project,
+        scratch: &Scratch,
+        conditions: &Conditions,
+    ) -> Result<Stage, Error> {
         const MVN: &str = r#"#!/bin/sh
 exec "$MAVEN_HOME/bin/mvn" --batch-mode --no-transfer-progress --settings "$HOME/settings.xml" \
     --global-settings "$HOME/settings.xml" -Dmaven.repo.local="$HOME/.m2/repository" "$@"
@@ -75,11 +82,12 @@ exec "$MAVEN_HOME/bin/mvn" --batch-mode --no-transfer-progress --settings "$HOME
         let (mvn, settings) = (scratch.tools.join("mvn"), scratch.home.join("settings.xml"));
         fs::write(&mvn, MVN).and_then(|()| fs::set_permissions(&mvn, Permissions::from_mode(0o755))).at(&mvn)?;
         fs::write(&settings, self.mirror.settings_xml()).at(&settings)?;
-        let mut stage = self.stage(project, scratch, &[], &[]).await?;
+        let mut stage =
+            self.stage(project, scratch, &Conditions { databases: Vec::new(), ..conditions.clone() }, &[]).await?;
         for (_, path) in stage.variables.iter_mut().filter(|(name, _)| *name == "PATH") {
             *path = joined("", &[scratch.tools.clone(), path.clone().into()], ":");
         }
-        stage.variables.extend([("MAVEN_HOME", self.maven.home.clone().into()), ("MAVEN_SKIP_RC", "true".into())]);
+        stage.variables.extend([("MAVEN_HOME", stage.maven_home.clone().into()), ("MAVEN_SKIP_RC", "true".into())]);
         Ok(stage)
     }
 }

@@ -35,17 +35,26 @@ pub async fn jdk(level: Level, bars: &MultiProgress) -> Result<Tool, Error> {
     Ok(Tool { home, mounts })
 }
 
-pub async fn maven(bars: &MultiProgress) -> Result<Tool, Error> {
-    let is_3_9 =
-        |jar: &PathBuf| jar.file_name().is_some_and(|name| name.to_string_lossy().starts_with("maven-core-3.9."));
-    let program = Program::new("mvn")
-        .package("maven 3.9.*")
-        .without_dependencies()
-        .also_search(
-            ["MAVEN_HOME", "M2_HOME"].into_iter().filter_map(env::var_os).map(|home| Path::new(&home).join("bin")),
-        )
-        .accept(move |mvn: &Path| entries(&home_of(mvn).join("lib")).iter().any(is_3_9))
-        .progress(bars.clone());
+/// The machine's Maven 3.10, which conda-forge does not have.
+pub async fn maven() -> Option<Tool> {
+    locate_maven(find_maven("3.10")).await.ok()
+}
+
+/// Maven 3.9, which still builds the old projects that 3.10 refuses.
+pub async fn older_maven(bars: &MultiProgress) -> Result<Tool, Error> {
+    locate_maven(find_maven("3.9").package("maven 3.9.*").without_dependencies().progress(bars.clone())).await
+}
+
+fn find_maven(line: &str) -> Program {
+    let core = format!("maven-core-{line}.");
+    let is_core = move |jar: &PathBuf| jar.file_name().is_some_and(|name| name.to_string_lossy().starts_with(&core));
+    let homes = ["MAVEN_HOME", "M2_HOME"].into_iter().filter_map(env::var_os);
+    Program::new("mvn")
+        .also_search(homes.map(|home| Path::new(&home).join("bin")))
+        .accept(move |mvn: &Path| entries(&home_of(mvn).join("lib")).iter().any(&is_core))
+}
+
+async fn locate_maven(program: Program) -> Result<Tool, Error> {
     let home = home_of(&program.locate().await?.executable);
     Ok(Tool { mounts: with_link_targets(home.clone()), home })
 }

@@ -16,6 +16,7 @@ mod resolver;
 mod routes;
 mod server;
 mod settings;
+mod super_pom;
 #[cfg(test)]
 mod tests;
 mod upstream;

@@ -1,13 +1,12 @@
 //! What Maven's installation and the user's `settings.xml` say about repositories.
 
-use std::fs::{self, File};
-use std::io::{self, Read};
+use std::fs;
 use std::path::Path;
 
 use url::Url;
 
 use super::access::{Credentials, Proxy};
-use super::{MirrorError, Repository, password};
+use super::{MirrorError, Repository, password, super_pom};
 use crate::text::interpolate;
 use crate::xml::{Document, Element};
 
@@ -61,7 +60,8 @@ impl Settings {
         let master = user_file.and_then(|file| password::master(&file.with_file_name("settings-security.xml")));
         let master = master.as_deref();
         let library = maven_home.join("lib");
-        let super_pom = super_pom(&library).map_err(|cause| MirrorError::configuration(&library, cause))?;
+        let super_pom =
+            super_pom::read(&library, properties).map_err(|cause| MirrorError::configuration(&library, cause))?;
         let profiles = active_profiles(&roots, properties);
         let proxies = merged(&roots, "proxies/proxy").into_iter().filter(|proxy| flag(proxy, "active", true));
         let unusable =
@@ -73,7 +73,7 @@ impl Settings {
             mirrors: merged(&roots, "mirrors/mirror").into_iter().map(MirrorRule::read).collect(),
             servers: merged(&roots, "servers/server")
                 .into_iter()
-                .map(|server| (id(server).to_owned(), Credentials::read(server, master)))
+                .flat_map(|server| ids(server).map(move |id| (id.to_owned(), Credentials::read(server, master))))
                 .collect(),
             proxies: proxies.map(|proxy| Proxy::read(proxy, master).ok_or_else(unusable)).collect::<Result<_, _>>()?,
             plugin_groups: values(&roots, "pluginGroups/pluginGroup").map(String::from).collect(),
@@ -117,17 +117,6 @@ impl MirrorRule {
         }
         covered
     }
-}
-
-fn super_pom(library: &Path) -> Result<Element, Box<dyn std::error::Error>> {
-    let mut files = fs::read_dir(library)?.flatten().map(|entry| entry.path());
-    let is_builder = |name: &str| name.starts_with("maven-model-builder") && name.ends_with(".jar");
-    let jar = files.find(|file| file.file_name().and_then(|name| name.to_str()).is_some_and(is_builder));
-    let jar = jar.ok_or("it has no maven-model-builder jar, so this is not an installation of Maven 3")?;
-    let mut bytes = Vec::new();
-    let mut archive = zip::ZipArchive::new(io::BufReader::new(File::open(jar)?))?;
-    archive.by_name("org/apache/maven/model/pom-4.0.0.xml")?.read_to_end(&mut bytes)?;
-    Ok(Document::parse(bytes)?.root)
 }
 
 fn active_profiles<'a>(roots: &'a [Element], properties: Properties) -> Vec<&'a Element> {
@@ -178,6 +167,11 @@ fn values<'a>(roots: &'a [Element], path: &'a str) -> impl Iterator<Item = &'a s
 
 fn id(element: &Element) -> &str {
     element.text("id").unwrap_or("default")
+}
+
+/// A server's id and its aliases.
+fn ids(server: &Element) -> impl Iterator<Item = &str> {
+    std::iter::once(id(server)).chain(values(std::slice::from_ref(server), "aliases/alias"))
 }
 
 fn flag(element: &Element, path: &str, default: bool) -> bool {

@@ -65,7 +65,7 @@ impl Workshop {
         let tree = session.tree_after(&past[base].steps)?;
         let project = Arc::new(session.original(&assessment.analysis)?.reopen(tree, session.options.target.level())?);
         let scratch = session.workspace.scratch(project.tree())?;
-        let stage = session.maven.shell_stage(&project, &scratch).await?;
+        let stage = session.maven.shell_stage(&project, &scratch, &assessment.baseline.conditions).await?;
         let (session, withdrawn) = (session.clone(), migration.withdrawn.clone());
         Ok(Self { session, assessment, past, base, project, withdrawn, built: Mutex::default(), stage, scratch })
     }

@@ -10,7 +10,7 @@ use super::early::Early;
 use super::session::Session;
 use super::startup::Started;
 use crate::error::Error;
-use crate::maven::{Build, Built, Conditions, DiagnosticKind, Goal, Order};
+use crate::maven::{Build, Built, Conditions, DiagnosticKind, Goal, Order, fingerprint};
 use crate::progress::count;
 use crate::project::Project;
 use crate::rules::Step;
@@ -48,7 +48,7 @@ struct Search {
     project: Arc<Project>,
     pins: Vec<Step>,
     conditions: Conditions,
-    /// The plugins and the servers that have had their try.
+    /// The plugins, the servers and the failures that have had their try.
     tried: BTreeSet<String>,
     missing_servers: Vec<String>,
 }
@@ -126,6 +126,9 @@ impl Session {
 
     /// Builds again with one more thing that `last` shows a need for. `None` if nothing is left that helps.
     async fn improve(&self, search: &mut Search, last: &Built, early: &Early) -> Result<Option<Built>, Error> {
+        if let Some(built) = self.with_older_maven(search, &last.build, early).await? {
+            return Ok(Some(built));
+        }
         if let Some(built) = self.with_pin(search, &last.build, early).await? {
             return Ok(Some(built));
         }
@@ -151,6 +154,28 @@ impl Session {
         }
         early.discard().await;
         self.build_untouched(&search.project, &search.conditions).await.map(Some)
+    }
+
+    /// Maven 3.9 is kept if more tests pass on it, or if it gets past what stopped 3.10.
+    async fn with_older_maven(&self, search: &mut Search, last: &Build, early: &Early) -> Result<Option<Built>, Error> {
+        let fails =
+            last.failed().next().is_some() || last.diagnostics.iter().any(|it| it.kind != DiagnosticKind::Timeout);
+        let failure = fingerprint(&last.diagnostics);
+        if !fails || !self.maven.is_current || search.conditions.older_maven || !search.tried.insert(failure.clone()) {
+            return Ok(None);
+        }
+        early.discard().await;
+        self.options.progress.say("something fails on Maven 3.10; trying 3.9");
+        let conditions = Conditions { older_maven: true, ..search.conditions.clone() };
+        let built = self.build_untouched(&search.project, &conditions).await?;
+        let is_better = match last.succeeded {
+            true => built.build.succeeded && built.build.passed() > last.passed(),
+            false => fingerprint(&built.build.diagnostics) != failure,
+        };
+        if is_better {
+            search.conditions = conditions;
+        }
+        Ok(is_better.then_some(built))
     }
 
     /// A pin is kept if its plugin then works.

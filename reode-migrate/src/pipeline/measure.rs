@@ -99,6 +99,7 @@ impl Session {
             startup: assessment.baseline.applications.iter().map(startup).collect(),
             startup_seconds: starts_before.chain(starts_after).map(|start| start.seconds).fold(0.0, |sum, it| sum + it),
             coverage,
+            needs_older_maven: assessment.baseline.conditions.older_maven,
             baseline_reused: assessment.baseline.reused,
             // What `verify` judged is not among them, nor is a budget or a provider that gave out.
             inputs: recorded

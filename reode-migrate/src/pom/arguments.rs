@@ -28,7 +28,7 @@ pub fn arguments(config: &str) -> Vec<(usize, Argument<'_>)> {
             for id in ids.split(',') {
                 found.push((
                     line,
-                    Argument::Profile(id.trim_start_matches(['!', '-', '+']), !id.starts_with(['!', '-'])),
+                    Argument::Profile(id.trim_start_matches(['!', '-', '+', '?']), !id.starts_with(['!', '-'])),
                 ));
             }
         } else if word.starts_with('-') {

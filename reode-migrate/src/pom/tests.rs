@@ -69,7 +69,7 @@ fn profiles_are_activated_as_by_maven() {
         libraries(&fixture.open().reopen(fixture.tree(), jdk).unwrap(), "pom.xml").join(" ").replace(":1 compile", "")
     };
     assert_eq!([on(&fixture, 8), on(&fixture, 11), on(&fixture, 21)], ["x:old", "x:new", "x:default"]);
-    let fixture = fixture.file("marker", "").file(".mvn/maven.config", "-Dflag\r\n-Pnamed\r\n");
+    let fixture = fixture.file("marker", "").file(".mvn/maven.config", "-Dflag\r\n-P?named\r\n");
     assert_eq!(on(&fixture, 21), "x:named x:set x:file");
     let fixture = fixture.file(".mvn/maven.config", "# -Dflag\n--activate-profiles\n!file,-new");
     assert_eq!([on(&fixture, 8), on(&fixture, 11)], ["x:old", "x:default"]);

@@ -136,6 +136,9 @@ pub struct Report {
     /// What a model said about the risks of a project whose clarity stayed under 0.3.
     #[serde(default)]
     pub questions: Vec<Question>,
+    /// Whether all was built with Maven 3.9, because the untouched project does worse on the machine's 3.10.
+    #[serde(default)]
+    pub needs_older_maven: bool,
     /// Whether the baseline is that of an earlier run on the same inputs.
     #[serde(default)]
     pub baseline_reused: bool,

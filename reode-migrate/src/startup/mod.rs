@@ -15,7 +15,7 @@ pub use self::application::{Application, application, applications};
 pub use self::routes::Route;
 use crate::database::Database;
 use crate::error::{At, Error};
-use crate::maven::{Diagnostic, DiagnosticKind, Maven, joined};
+use crate::maven::{Conditions, Diagnostic, DiagnosticKind, Maven, joined};
 use crate::project::Project;
 use crate::text::head;
 use crate::workspace::Scratch;
@@ -79,7 +79,8 @@ impl Maven {
         }
         let launcher = application.launcher(original, project, scratch)?;
         let readable = self.mounts_for(launcher.class_path.iter().chain(&launcher.libraries));
-        let stage = self.stage(project, scratch, databases, &readable).await?;
+        let conditions = Conditions { databases: databases.to_vec(), ..Conditions::default() };
+        let stage = self.stage(project, scratch, &conditions, &readable).await?;
         let command = stage
             .command("/bin/sh")
             .args(["-c", LAUNCH, "start-up"])

@@ -46,6 +46,24 @@ fn an_unpinned_plugin_that_has_moved_on_is_pinned_for_the_baseline_and_in_the_pa
 }
 
 #[test]
+#[ignore = "needs Maven 3.10 on the machine"]
+fn the_proof_is_on_maven_3_10_unless_that_refuses_the_untouched_project() {
+    let site = Site::with_tests(PASSES);
+    let is_on_3_10 = || {
+        let report = site.judged("shop --to 17 --fresh", "verified");
+        let logs = ["baseline", "attempt-1"].map(|log| site.read(&format!("out/{log}.log")));
+        // What 3.9 warns of, 3.10 refuses.
+        assert_eq!(logs.map(|log| log.contains("must be unique")), [report["needs_older_maven"] == true; 2]);
+        assert_eq!(site.read("out/report.html").contains("Maven 3.9"), report["needs_older_maven"]);
+        report["needs_older_maven"] == false
+    };
+    assert!(is_on_3_10());
+    site.replace("shop/pom.xml", "</project>", &format!("{}</project>", plugin("maven-jar-plugin:3.4.2", "")));
+    site.replace("shop/pom.xml", "</plugin>", "</plugin><plugin><artifactId>maven-jar-plugin</artifactId></plugin>");
+    assert!(!is_on_3_10());
+}
+
+#[test]
 fn a_goal_that_already_fails_after_the_tests_is_reported_stays_and_holds_up_no_module() {
     let site = Site::with_tests(PASSES);
     let fails = |phase: &str| {

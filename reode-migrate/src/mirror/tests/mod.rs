@@ -132,19 +132,25 @@ struct Machine {
 impl Machine {
     async fn new() -> Self {
         let machine = Self { folder: TempDir::new().unwrap(), central: Site::start().await };
-        let jar = fs::File::create(machine.write("maven/lib/maven-model-builder-3.9.0.jar", "")).unwrap();
-        let mut jar = zip::ZipWriter::new(jar);
-        jar.start_file("org/apache/maven/model/pom-4.0.0.xml", zip::write::SimpleFileOptions::default()).unwrap();
-        let url = &machine.central.url;
-        let central = format!("<id>central</id><url>{url}</url><snapshots><enabled>false</enabled></snapshots>");
-        write!(jar, "<project><repositories><repository>{central}</repository></repositories></project>").unwrap();
-        jar.finish().unwrap();
+        machine.super_pom(&machine.central.url, "");
         let blocker = "<id>http-blocker</id><mirrorOf>external:http:*</mirrorOf><blocked>true</blocked>";
         machine.write(
             "maven/conf/settings.xml",
             &format!("<settings><mirrors><mirror>{blocker}</mirror></mirrors></settings>"),
         );
         machine
+    }
+
+    fn super_pom(&self, url: &str, interpolator: &str) {
+        let jar = fs::File::create(self.write("maven/lib/maven-model-builder-3.jar", "")).unwrap();
+        let mut jar = zip::ZipWriter::new(jar);
+        let central = format!("<id>central</id><url>{url}</url><snapshots><enabled>false</enabled></snapshots>");
+        let pom = format!("<project><repositories><repository>{central}</repository></repositories></project>");
+        for (name, text) in [("pom-4.0.0.xml", &*pom), ("interpolation/ModelInterpolator.class", interpolator)] {
+            jar.start_file(format!("org/apache/maven/model/{name}"), zip::write::SimpleFileOptions::default()).unwrap();
+            jar.write_all(text.as_bytes()).unwrap();
+        }
+        jar.finish().unwrap();
     }
 
     fn write(&self, path: &str, text: &str) -> PathBuf {

@@ -59,6 +59,24 @@ async fn active_profiles_add_and_replace_repositories() {
 }
 
 #[tokio::test]
+async fn the_default_repository_of_maven_3_10_is_built_in_unless_the_environment_names_one() {
+    let machine = Machine::new().await;
+    machine.super_pom("${maven.repo.central}", "\x01\0\x10https://a.test/m\x01\0\x04Code");
+    assert_eq!(load(&machine, "").repositories[0].url, "https://a.test/m");
+    let named = |name: &str| (name == "env.MAVEN_REPO_CENTRAL").then(|| "https://b.test".to_owned());
+    let settings = Settings::load(&machine.config("", &[]).maven_home, None, &named).unwrap();
+    assert_eq!(settings.repositories[0].url, "https://b.test");
+}
+
+#[tokio::test]
+async fn a_servers_alias_has_its_credentials() {
+    let aliased = server("own").replace("</id>", "</id><aliases><alias>other</alias></aliases>");
+    let settings = load(&Machine::new().await, &aliased);
+    let has_login = |id| settings.credentials(id).headers.contains_key("authorization");
+    assert_eq!(["own", "other", "central"].map(has_login), [true, true, false]);
+}
+
+#[tokio::test]
 async fn an_encrypted_password_is_decrypted_or_named_as_the_cause() {
     let machine = Machine::new().await;
     // Made by `mvn --encrypt-master-password` and `mvn --encrypt-password`.
