@@ -31,6 +31,9 @@ jobs:
           version=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
           rustup toolchain install "$version" --profile minimal --component rustfmt,clippy
           rustup default "$version"
+      - uses: actions/setup-python@v6
+        with:
+          python-version-file: .python-version
       - uses: taiki-e/install-action@v2
         with:
           tool: cargo-deny
