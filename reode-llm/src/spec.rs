@@ -135,6 +135,6 @@ impl OutputSpec {
 }
 
 fn unfence(text: &str) -> &str {
-    let inside = text.strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
+    let inside = text.strip_circumfix("```", "```");
     inside.map_or(text, |inside| inside.trim_start_matches(|c: char| c.is_ascii_alphabetic()))
 }

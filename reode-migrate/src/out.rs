@@ -38,7 +38,7 @@ pub fn clear(out: &Path) -> Result<(), Error> {
 
 fn is_output(file: &Path) -> bool {
     let name = file.file_name().unwrap_or_default().to_string_lossy();
-    let attempt = name.strip_prefix("attempt-").and_then(|rest| rest.strip_suffix(".log"));
+    let attempt = name.strip_circumfix("attempt-", ".log");
     ["report.json", "report.html", "patch.diff", "baseline.log", "analysis.log", "openrewrite.log"].contains(&&*name)
         || name == reode_harness::LEARNINGS
         || attempt.is_some_and(|number| number.parse::<u32>().is_ok())

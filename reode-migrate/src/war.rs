@@ -40,7 +40,7 @@ pub fn stale_jars<'a>(original: &Project, project: &'a Project, module: &'a Modu
     let (before, now) = (original.libraries_here(module)?, project.libraries(module)?);
     files.retain(|file| {
         let version_of = |name: &str| {
-            let version = tree::file_name(file).strip_prefix(name)?.strip_prefix('-')?.strip_suffix(".jar")?;
+            let version = tree::file_name(file).strip_prefix(name)?.strip_circumfix('-', ".jar")?;
             version.starts_with(|c: char| c.is_ascii_digit()).then_some(version)
         };
         now.iter().chain(before).any(|library| version_of(library.artifact.name()).is_some())

@@ -50,7 +50,7 @@ pub fn program(name: &str) -> Result<PathBuf> {
 pub async fn timed_command(command: &mut Command, words: &str) -> Timed {
     timed(async {
         let output = command.env_remove("REODE_MODEL").env_remove("REODE_ESCALATION_MODEL").output()?;
-        let printed = String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).into_owned();
+        let printed = String::from_utf8_lossy_owned([output.stderr, output.stdout].concat());
         if printed.contains(words) { Ok(true) } else { Err(printed.into()) }
     })
     .await

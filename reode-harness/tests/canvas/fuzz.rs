@@ -175,5 +175,5 @@ fn a_stray_end_of_a_tag_in_a_condition_is_refused() {
 async fn a_value_that_jinja_cannot_handle_is_no_panic() {
     let nodes = json!({"t": ["template", {"template": "{{ x[::-1] }}", "x": ""}]});
     let run = Site::echo().open(nodes, "t.text>end.result").run().await;
-    assert!(matches!(run, Ok(_) | Err(Error::Node { .. })), "{run:?}");
+    std::assert_matches!(run, Ok(_) | Err(Error::Node { .. }));
 }

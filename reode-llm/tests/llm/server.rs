@@ -96,7 +96,7 @@ impl Server {
             Arc::new(Shared { responses, seen: Mutex::default(), asked: Notify::new(), hung_up: Notify::new() });
         let server = Self { url: format!("http://{}", listener.local_addr().unwrap()), shared: shared.clone() };
         tokio::spawn(async move {
-            for connection in 0.. {
+            for connection in 0..usize::MAX {
                 let (socket, _) = listener.accept().await.unwrap();
                 tokio::spawn(serve(socket, connection, shared.clone()));
             }

@@ -49,7 +49,7 @@ pub fn unpack(parcel: &[u8], out: &Path) -> Result<Row, Error> {
         let mut report = None;
         for index in 0..zip.len() {
             let mut file = zip.by_index(index)?;
-            match file.name().to_owned() {
+            match file.name()?.into_owned() {
                 // It is written last, since it says that the rest is there.
                 name if name == "report.json" => report = Some(serde_json::from_reader::<_, Report>(file)?),
                 name if name != NOTE && !name.contains('/') => {

@@ -35,7 +35,7 @@ pub fn reads_local_repository(project: &Project) -> bool {
 /// need no verifying, unless tests run among them.
 pub fn jvm_flags(project: &Project) -> Result<String, Error> {
     let own = [".mvn/jvm.config", ".mvn/maven.config"].map(|file| project.tree().read(file));
-    let own = String::from_utf8_lossy(&own.into_iter().collect::<Result<Vec<_>, _>>()?.concat()).into_owned();
+    let own = String::from_utf8_lossy_owned(own.into_iter().collect::<Result<Vec<_>, _>>()?.concat());
     let may_not_fork = |module: &Module| {
         let mut settings =
             [SUREFIRE, FAILSAFE].into_iter().flat_map(|id| module.model.plugin(id)).flat_map(Place::descendants);

@@ -1,6 +1,5 @@
 //! The HTTP side that Maven talks to.
 
-use std::convert::Infallible;
 use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::net::SocketAddr;
@@ -62,7 +61,7 @@ impl Server {
 
 async fn converse(stream: TcpStream, resolver: Arc<Resolver>, token: Arc<str>) -> hyper::Result<()> {
     let service = service_fn(|request| async {
-        Ok::<_, Infallible>(answer(request, &resolver, &token).await.unwrap_or_else(|error| failed(&error)))
+        Ok::<_, !>(answer(request, &resolver, &token).await.unwrap_or_else(|error| failed(&error)))
     });
     http1::Builder::new().max_buf_size(128 << 10).serve_connection(TokioIo::new(stream), service).await
 }

@@ -74,6 +74,6 @@ impl<'a> Place<'a> {
 
     /// The name of the property, if the value is nothing but a reference to one.
     pub fn property_name(self) -> Option<&'a str> {
-        self.value().strip_prefix("${")?.strip_suffix('}').filter(|name| !name.contains('}'))
+        self.value().strip_circumfix("${", '}').filter(|name| !name.contains('}'))
     }
 }

@@ -65,7 +65,7 @@ impl Site {
     }
 
     pub fn read(&self, path: &str) -> String {
-        String::from_utf8_lossy(&fs::read(self.path(path)).unwrap()).into_owned()
+        String::from_utf8_lossy_owned(fs::read(self.path(path)).unwrap())
     }
 
     pub fn replace(&self, path: &str, old: &str, new: &str) {
@@ -122,7 +122,7 @@ impl From<Output> for Ran {
     fn from(output: Output) -> Self {
         Self {
             status: output.status.code(),
-            text: String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).into_owned(),
+            text: String::from_utf8_lossy_owned([output.stderr, output.stdout].concat()),
         }
     }
 }

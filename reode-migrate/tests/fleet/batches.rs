@@ -21,7 +21,7 @@ fn ran(command: &mut Command) -> Ran {
 fn payloads(value: &Value) -> String {
     match value {
         Value::Object(fields) => match fields.get("data").and_then(Value::as_str) {
-            Some(data) => String::from_utf8_lossy(&BASE64_STANDARD.decode(data).unwrap()).into_owned(),
+            Some(data) => String::from_utf8_lossy_owned(BASE64_STANDARD.decode(data).unwrap()),
             None => fields.values().map(payloads).collect(),
         },
         Value::Array(items) => items.iter().map(payloads).collect(),

@@ -87,7 +87,7 @@ impl HeadAndTail {
     pub fn text(&self) -> String {
         let tail = Vec::from(self.tail.clone());
         if self.omitted == 0 {
-            return String::from_utf8_lossy(&[self.head.as_slice(), &tail].concat()).into_owned();
+            return String::from_utf8_lossy_owned([self.head.as_slice(), &tail].concat());
         }
         // The pieces of a character that a cut has split count as left out.
         let head_piece = self.head.utf8_chunks().last().map_or(0, |chunk| chunk.invalid().len());

@@ -40,7 +40,7 @@ fn fence_after<'a>(line: &'a str, open: Option<&'a str>) -> Option<&'a str> {
         Some(open) => Some(open).filter(|open| !(marks.starts_with(open) && rest.is_empty())),
         // Tildes underline a heading too, so they open a block only if they are three or name a language.
         None if mark == '~' && marks.len() > 3 && rest.is_empty() => None,
-        None => Some(marks).filter(|_| marks.len() >= 3 && !rest.contains(mark)),
+        None => (marks.len() >= 3 && !rest.contains(mark)).then_some(marks),
     }
 }
 

@@ -91,6 +91,6 @@ async fn a_damaged_image_is_prepared_or_refused() {
             }
         }
         let prepared = Images::new().with_cache(0).prepare(file, ImageLimits::default()).await;
-        assert!(matches!(prepared, Ok(_) | Err(ImageError::Unreadable(_) | ImageError::TooLarge(_))), "{prepared:?}");
+        std::assert_matches!(prepared, Ok(_) | Err(ImageError::Unreadable(_) | ImageError::TooLarge(_)));
     }
 }

@@ -101,7 +101,7 @@ async fn a_subgraph_is_retried_from_its_failed_node_and_stopped_by_its_time_out(
         [node]
     });
     let end = cluster.open(&graph).await.1.run(Trail::default()).await;
-    assert!(matches!(&end, Err(RunError::Timeout { node, .. }) if node == "slow"), "{end:?}");
+    std::assert_matches!(&end, Err(RunError::Timeout { node, .. }) if node == "slow");
     cluster.stop().await;
 }
 
@@ -139,7 +139,7 @@ async fn cancellation_reaches_a_node_in_a_subgraph_and_the_run_resumes() {
         there.cancel().await.unwrap();
         assert_eq!(effects.text(), "first began tidied");
     });
-    assert!(matches!(end, Err(RunError::Cancelled)), "{end:?}");
+    std::assert_matches!(end, Err(RunError::Cancelled));
     assert_eq!(events(there.id().await.unwrap(), "WORKFLOW_EXECUTION_CANCELED").await.len(), 1);
     assert_eq!(finished(there.resume().await.unwrap()), "(first whole) after");
     cluster.stop().await;

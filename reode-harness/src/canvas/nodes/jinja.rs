@@ -62,7 +62,7 @@ fn data(value: &minijinja::Value) -> Jinja<Value> {
 /// The filled text or, if it is one `{{ expression }}` and nothing else, the expression's value.
 pub(super) fn fill(template: &str, variables: &minijinja::Value) -> Jinja<Value> {
     tokens(tags(template))?;
-    let inside = template.strip_prefix("{{").and_then(|rest| rest.strip_suffix("}}"));
+    let inside = template.strip_circumfix("{{", "}}");
     let inside = inside.filter(|it| !it.contains("}}") && !it.starts_with(['-', '+']));
     guarded(|| match inside.and_then(|inside| JINJA.compile_expression(inside).ok()) {
         Some(expression) => data(&expression.eval(variables)?),

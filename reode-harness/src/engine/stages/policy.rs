@@ -97,10 +97,8 @@ impl PolicyStage {
     /// The strictest of the decisions of the chain and the guards.
     async fn decide(&self, cx: &Cx, call: &ToolCall, kind: Kind) -> Result<Decision, Error> {
         // A submission is decided on whole. One whose batches do not join is refused before it is judged.
-        let call = Some(call)
-            .filter(|_| kind == Kind::Submit)
-            .and_then(|call| cx.joined(call).ok())
-            .unwrap_or(Cow::Borrowed(call));
+        let call =
+            (kind == Kind::Submit).then_some(call).and_then(|call| cx.joined(call).ok()).unwrap_or(Cow::Borrowed(call));
         let access = Access::new(&call).read_only(kind == Kind::Read).mode(self.mode.as_deref());
         let mut decision = self.chain.decide(&access.role(self.role.as_deref())).await?;
         for guard in &self.guards {
