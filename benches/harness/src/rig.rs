@@ -42,7 +42,7 @@ struct Reader;
 
 impl Tool for Reader {
     const NAME: &'static str = "read";
-    type Error = std::convert::Infallible;
+    type Error = !;
     type Args = Read;
     type Output = String;
 

@@ -114,7 +114,7 @@ pub fn rig(url: &str, dialect: Dialect, work: Work) -> Result<Client> {
     let tools = TOOLS.iter().map(|name| Ok(ToolDefinition::new(ToolName::new(*name)?, DESCRIPTION, schema())));
     let request = CompletionRequest::from(history)
         .preamble(SYSTEM)
-        .tools(tools.collect::<Result<_>>()?)
+        .tools(tools.collect::<Result<Vec<_>>>()?)
         .max_tokens(u64::from(MAX_TOKENS));
     // Each dialect's model is a type of its own.
     macro_rules! client {
