@@ -17,6 +17,8 @@ const GOAL_OUTPUT: usize = 300;
 /// The most clues that are kept of one log, and the most bytes of each.
 const MAX_CLUES: usize = 300;
 const MAX_CLUE: usize = 2000;
+/// The lines that end the last goal's output. From Maven 3.10 on, a failure is announced as an error.
+const SUMMARY: [&str; 3] = ["[INFO] Reactor Summary", "[INFO] BUILD ", "[ERROR] BUILD FAILURE"];
 
 static GOAL_START: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\[INFO\] --- (\S+) .*@ (\S+) ---"));
 static GOAL_FAILURE: LazyLock<Regex> = LazyLock::new(|| {
@@ -40,7 +42,7 @@ pub fn diagnose(log: &str, root: &Path, poms: &HashMap<String, String>) -> Vec<D
         if let Some((_, started)) = goal_started(line) {
             output.insert(started, Vec::new());
             module = Some(started);
-        } else if line.starts_with("[INFO] BUILD ") || line.starts_with("[INFO] Reactor Summary") {
+        } else if SUMMARY.iter().any(|start| line.starts_with(start)) {
             module = None;
         } else if let Some(module) = module {
             output.entry(module).or_default().push(line);
@@ -166,7 +168,9 @@ mod tests {
 [ERROR] Failed to execute goal g:maven-compiler-plugin:3.8.1:compile (default-compile) on project core: Compilation failure
 [ERROR] /w/a b/core/src/A.java:[3,16] cannot find symbol";
         let expected = "core/src/A.java:3: cannot find symbol symbol: class BASE64Encoder location: package sun.misc";
-        assert_eq!(diagnosed(log), [(DiagnosticKind::Compile, expected.to_owned())]);
+        for log in [log, &log.replace("[INFO] BUILD", "[ERROR] BUILD")] {
+            assert_eq!(diagnosed(log), [(DiagnosticKind::Compile, expected.to_owned())]);
+        }
     }
 
     #[test]

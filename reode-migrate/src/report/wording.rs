@@ -17,7 +17,7 @@ impl Report {
     pub(super) fn gaps(&self) -> Vec<String> {
         let mut gaps = self.missing_databases.clone();
         if self.needs_older_maven {
-            gaps.push("built with Maven 3.9, as the untouched project or some of its tests fail on 3.10".into());
+            gaps.push("built with Maven 3.9, as the untouched project or some of its tests failed on 3.10".into());
         }
         if !self.needed_hosts.is_empty() || self.tests_needing_hosts > 0 {
             let grants: String = self.needed_hosts.iter().map(|host| format!(" --allow-host {host}")).collect();
