@@ -59,8 +59,8 @@ impl SandboxBuilder {
         self
     }
 
-    /// Lets commands build Rust offline, if this process has a `rustc` in its `PATH`. They can read that toolchain and
-    /// the crates that cargo has downloaded, and neither cargo's settings nor its tokens.
+    /// Lets commands build Rust offline, if this process has a `rustc` in its `PATH`. They can read that toolchain, the
+    /// GCC that it links with and the crates that cargo has downloaded, and neither cargo's settings nor its tokens.
     pub fn rust_toolchain(mut self) -> Self {
         self.rust_toolchain = true;
         self

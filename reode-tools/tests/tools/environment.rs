@@ -88,21 +88,29 @@ async fn a_sandboxs_own_variables_reach_every_command_and_no_log() {
 }
 
 #[tokio::test]
-async fn the_rust_toolchain_comes_with_cargos_crates_and_without_its_tokens() {
+async fn the_rust_toolchain_comes_with_its_linker_and_crates_and_without_tokens() {
     if role().is_none() {
         let host = Site::new();
         host.script(
             "rust/bin/cargo",
-            "cat \"$CARGO_HOME/registry/crate\"; ls \"$CARGO_HOME\"; echo $CARGO_NET_OFFLINE",
+            "cat \"$CARGO_HOME/registry/crate\"; ls \"$CARGO_HOME\"; echo $CARGO_NET_OFFLINE; cc",
         );
         host.script("proxies/rustc", &format!("echo a remark >&2; echo '{}'", host.root.join("rust").display()));
+        let gcc = host.root.join("gcc");
+        host.script(
+            "gcc/bin/cc",
+            &format!("ls '{0}'; [ -z \"$1\" ] || echo 'install: {0}/lib/gcc/x86/16/'", gcc.display()),
+        );
+        host.write("gcc/lib/gcc/x86/16/libgcc.a", "");
+        host.write("gcc/etc/token", KEY);
         host.write("cargo/registry/crate", "downloaded\n");
         host.write("cargo/credentials.toml", KEY);
-        let mut test = rerun("environment::the_rust_toolchain_comes_with_cargos_crates_and_without_its_tokens", "host");
-        let path = format!("{}:{}", host.root.join("proxies").display(), std::env::var("PATH").unwrap());
+        let mut test =
+            rerun("environment::the_rust_toolchain_comes_with_its_linker_and_crates_and_without_tokens", "host");
+        let path = format!("{0}/proxies:{0}/gcc/bin:{1}", host.root.display(), std::env::var("PATH").unwrap());
         return passes(test.env("PATH", path).env("CARGO_HOME", host.root.join("cargo")));
     }
     let site = Site::new();
     let sandbox = site.builder().rust_toolchain().build().await.unwrap();
-    assert_eq!(succeeds(&sandbox, "cargo").await, "downloaded\nregistry\ntrue\n");
+    assert_eq!(succeeds(&sandbox, "cargo").await, "downloaded\nregistry\ntrue\nbin\nlib\n");
 }
