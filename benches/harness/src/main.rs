@@ -30,7 +30,7 @@ fn main() -> Result<()> {
         println!("{}", memory(SIDES.get(side.parse::<usize>()?).ok_or("no such side")?, agents.parse()?)?);
         return Ok(());
     }
-    let row = |workload: &str, unit: &str, [ours, peer]: [f64; 2]| json!({"workload": workload, "unit": unit, "ours": ours, "peer": peer, "peer_name": "rig-agent 0.44"});
+    let row = |workload: &str, unit: &str, [ours, peer]: [f64; 2]| json!({"workload": workload, "unit": unit, "ours": ours, "peer": peer, "peer_name": "rig-agent 0.46"});
     let mut rows = vec![row("turn-10", "µs CPU", turn(10)?), row("turn-200", "µs CPU", turn(200)?)];
     for (workload, agents) in [("memory", AGENTS), ("memory-one-agent", 1)] {
         // Each side has a process of its own, so that neither uses what the other freed.

@@ -22,7 +22,7 @@ use crate::{
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 const ROUNDS: usize = 15;
-const NAMES: [&str; 3] = ["reode-llm", "genai 0.7.2", "rig-core 0.44"];
+const NAMES: [&str; 3] = ["reode-llm", "genai 0.7.2", "rig-core 0.47.2"];
 
 /// Where the calls run.
 struct Caller {
