@@ -10,7 +10,7 @@ use futures::future::{join_all, try_join_all};
 use reode_tools::{Bash, Command, Guarantee, Output, Sandbox, SandboxBuilder};
 use tokio_util::sync::CancellationToken;
 
-use super::{Conditions, Maven};
+use super::{Conditions, Maven, toolchain};
 use crate::database::Server;
 use crate::error::{At, Error};
 use crate::hosts::Grants;
@@ -46,9 +46,10 @@ impl Maven {
         let sandbox = Sandbox::builder(&scratch.project).isolation(options.isolation).home(&scratch.home);
         let readable = readable.iter().chain(&jdk.mounts).chain(&maven.mounts).chain([&scratch.tools]);
         let sandbox = readable.fold(sandbox, SandboxBuilder::read_only);
-        // It can hold passwords.
-        let global_settings = Some(maven.home.join("conf/settings.xml")).filter(|file| file.is_file());
-        let sandbox = global_settings.into_iter().fold(sandbox, SandboxBuilder::hide);
+        // They can hold passwords, and the Maven that is not in use can lie among the system's folders.
+        let homes: BTreeSet<_> = toolchain::maven_homes().await.into_iter().chain([maven.home.clone()]).collect();
+        let global_settings = homes.iter().map(|home| home.join("conf/settings.xml")).filter(|file| file.is_file());
+        let sandbox = global_settings.fold(sandbox, SandboxBuilder::hide);
         let mirror = self.mirror.address();
         let served = databases.iter().zip(&servers).map(|(database, server)| (database.port, server.address));
         let ports = served.chain(grants.ports.iter().copied()).chain([(mirror.port(), mirror)]);

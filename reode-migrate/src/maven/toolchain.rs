@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use futures::future::join_all;
 use indicatif::MultiProgress;
 use reode_tools::{Installed, Program};
 
@@ -43,6 +44,12 @@ pub async fn maven() -> Option<Tool> {
 /// Maven 3.9, which still builds the old projects that 3.10 refuses.
 pub async fn older_maven(bars: &MultiProgress) -> Result<Tool, Error> {
     locate_maven(find_maven("3.9").package("maven 3.9.*").without_dependencies().progress(bars.clone())).await
+}
+
+/// The homes of the machine's own Mavens that a build may come to run on.
+pub async fn maven_homes() -> Vec<PathBuf> {
+    let found = join_all(["3.10", "3.9"].map(|line| find_maven(line).locate())).await;
+    found.into_iter().flatten().map(|found| home_of(&found.executable)).collect()
 }
 
 fn find_maven(line: &str) -> Program {
